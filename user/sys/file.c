@@ -1,0 +1,89 @@
+/* Reads and writes whole small files. */
+#include "sys/file.h"
+
+#include "base/cleanup.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <string.h>
+#include <sys/stat.h>
+
+int file_read(int dir_fd, const char *path, size_t max_bytes, struct buffer *out)
+{
+	auto_close int fd = openat(dir_fd, path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+	if (fd < 0)
+		return -errno;
+
+	for (size_t total = 0; total <= max_bytes;) {
+		size_t piece = 4096 + total / 2;
+		char *end = buffer_reserve(out, piece);
+		if (!end)
+			return -ENOMEM;
+
+		ssize_t got = TEMP_FAILURE_RETRY(read(fd, end, piece));
+		if (got <= 0)
+			return got < 0 ? -errno : 0;
+		buffer_grow(out, got);
+		total += got;
+	}
+	return -EFBIG;
+}
+
+int file_write_all(int fd, const void *bytes, size_t length)
+{
+	for (size_t done = 0; done < length;) {
+		ssize_t put = TEMP_FAILURE_RETRY(write(fd, (const char *)bytes + done, length - done));
+		if (put < 0)
+			return -errno;
+		done += put;
+	}
+	return 0;
+}
+
+int file_set(int dir_fd, const char *path, const char *format, ...)
+{
+	char value[256];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(value, sizeof(value), format, args);
+	va_end(args);
+
+	auto_close int fd = openat(dir_fd, path, O_WRONLY | O_CLOEXEC);
+	return fd < 0 ? -errno : file_write_all(fd, value, strlen(value));
+}
+
+int file_replace(int dir_fd, const char *path, mode_t mode, const struct buffer *contents)
+{
+	char draft[PATH_MAX];
+
+	if (contents->failed)
+		return -ENOMEM;
+	if (snprintf(draft, sizeof(draft), "%s.new", path) >= (int)sizeof(draft))
+		return -ENAMETOOLONG;
+
+	unlinkat(dir_fd, draft, 0);
+	auto_close int fd = openat(dir_fd, draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+	if (fd < 0)
+		return -errno;
+
+	int r = file_write_all(fd, contents->data, contents->length);
+	if (r == 0 && renameat(dir_fd, draft, dir_fd, path) < 0)
+		r = -errno;
+	if (r < 0)
+		unlinkat(dir_fd, draft, 0);
+	return r;
+}
+
+int folder_make(int dir_fd, const char *path, mode_t mode)
+{
+	bool made = mkdirat(dir_fd, path, mode) == 0;
+	if (!made && errno != EEXIST)
+		return -errno;
+
+	auto_close int fd = openat(dir_fd, path, O_DIRECTORY | O_CLOEXEC);
+	if (fd < 0 || (made && fchmod(fd, mode) < 0))
+		return -errno;
+	return take_fd(&fd);
+}

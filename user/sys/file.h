@@ -1,0 +1,21 @@
+/* Reads and writes whole small files. */
+#pragma once
+
+#include "base/buffer.h"
+
+#include <sys/types.h>
+
+/* Adds a file's contents to `out`. Fails with -EFBIG past `max_bytes`. */
+int file_read(int dir_fd, const char *path, size_t max_bytes, struct buffer *out);
+
+/* Writes every byte, through short writes and signals. */
+int file_write_all(int fd, const void *bytes, size_t length);
+
+/* Writes a setting to a file that exists, as under /proc or a cgroup. */
+PRINTF_LIKE(3) int file_set(int dir_fd, const char *path, const char *format, ...);
+
+/* Gives `path` new contents in one step. It does not sync. */
+int file_replace(int dir_fd, const char *path, mode_t mode, const struct buffer *contents);
+
+/* Makes a folder with exactly `mode` unless it exists. Returns a descriptor for it, or a negative errno. */
+int folder_make(int dir_fd, const char *path, mode_t mode);
