@@ -1,0 +1,30 @@
+/* The messages of sys/wire.h on an event loop. It never blocks, and bounds what a peer can make it hold. */
+#pragma once
+
+#include "sys/wire.h"
+
+struct channel;
+struct event_base;
+
+struct channel_handlers {
+	/* May take what the message holds, send, and free the channel. */
+	void (*message)(void *context, struct message *message);
+	/* The peer left, broke the format or stalled. The owner frees the channel. */
+	void (*closed)(void *context);
+};
+
+/* Takes `fd`, even when it fails and returns NULL. */
+struct channel *channel_new(struct event_base *base, int fd, const struct channel_handlers *handlers,
+			    void *context);
+void channel_free(struct channel *channel);
+
+/* Queues a message, with copies of its descriptors. A failure shows later, as `closed`. */
+void channel_send(struct channel *channel, const struct message *message);
+
+/* The same for an object that is JSON text already. */
+void channel_send_text(struct channel *channel, const char *json, size_t length);
+
+/* Bytes queued that the peer has not taken. Past 64 MiB the channel closes. */
+size_t channel_backlog(const struct channel *channel);
+
+int channel_fd(const struct channel *channel);
