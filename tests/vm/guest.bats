@@ -1,0 +1,10 @@
+#!/usr/bin/env bats
+# The guest is what the other tests take it for.
+
+@test "the kernel has the BPF LSM on, and its types" {
+	[[ $(</sys/kernel/security/lsm) == *bpf* && -s /sys/kernel/btf/vmlinux ]]
+}
+
+@test "loopback is the only network" {
+	[[ $(echo /sys/class/net/*) == /sys/class/net/lo ]]
+}
