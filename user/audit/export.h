@@ -1,0 +1,28 @@
+/* Writes the record in the formats that other tools read. docs/audit.md gives each mapping. */
+#pragma once
+
+#include "audit/reader.h"
+
+#include <stdio.h>
+
+/* Where a format's writer works. */
+struct export_space {
+	struct buffer out;
+	struct buffer text;
+	struct buffer scratch;
+};
+
+struct export_format {
+	const char *name;
+	const char *media_type;
+	const char *extension;
+	void (*add_header)(struct buffer *out); /* or NULL */
+	void (*add_record)(struct export_space *space, const struct record *record);
+};
+
+/* jsonl, csv, cef or ocsf. Any other name is described in `err`, and gives NULL. */
+const struct export_format *export_format_find(const char *name, struct error *err);
+
+/* Streams to `out` and flushes it. It fails as audit_read does, or because `out` does. */
+int audit_export(const char *dir, const struct audit_filter *filter, const struct export_format *format,
+		 FILE *out, struct error *err);

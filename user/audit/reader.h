@@ -1,0 +1,42 @@
+/* Streams the records that pass a filter, oldest first, in constant memory. It needs no daemon. */
+#pragma once
+
+#include "audit/record.h"
+
+/* Told now and then how many of the record's bytes on disk have been read. */
+struct audit_progress {
+	void (*report)(void *context, uint64_t done_bytes, uint64_t total_bytes);
+	void *context;
+};
+
+/* Zero means any. Text is encoded as base/text.h describes. */
+struct audit_filter {
+	const char *sandbox;	   /* a name or an id */
+	uint64_t since_ns;	   /* at or after */
+	uint64_t until_ns;	   /* before */
+	const char *const *labels; /* NULL-ended; each is KEY=VALUE or KEY, and all must hold */
+	const char *verdicts;	   /* such as "deny,kill"; only events have one */
+	struct audit_progress progress;
+};
+
+/*
+ * Calls `each` with every line that passes, without its newline. A result other than 0 stops the reading and
+ * is returned, with `err` untouched. Damaged lines are passed over, and give -EBADMSG once the rest has been
+ * read.
+ */
+int audit_read(const char *dir, const struct audit_filter *filter,
+	       int (*each)(void *context, const char *line, size_t length), void *context, struct error *err);
+
+typedef int audit_record_handler(void *context, const struct record *record);
+
+/* The same, with each line taken apart. */
+int audit_read_records(const char *dir, const struct audit_filter *filter, audit_record_handler *each,
+		       void *context, struct error *err);
+
+/* Refuses a filter that could match nothing: an unknown verdict, or times the wrong way round. */
+int audit_filter_check(const struct audit_filter *filter, struct error *err);
+
+/* For readers of segments: reports at every so many lines. */
+struct segment_reader;
+void audit_progress_note(const struct audit_progress *progress, const struct segment_reader *reader,
+			 uint64_t earlier_bytes, uint64_t total_bytes);

@@ -1,0 +1,106 @@
+/* Reads and writes the members of one record in place. A tree for each line would cost most of an export's
+ * time. */
+#pragma once
+
+#include "base/json.h"
+
+#include <string.h>
+
+#define RECORD_FORMAT 1
+#define RECORD_MAX_BYTES (8U << 20)
+
+/* JSON text inside a line, quotes included. A member that is missing has no length. */
+struct span {
+	const char *at;
+	size_t length;
+};
+
+/* The commonest come first, because they are looked up in this order. */
+enum field {
+	FIELD_SEQ,
+	FIELD_TIME,
+	FIELD_TYPE,
+	FIELD_SANDBOX,
+	FIELD_SANDBOX_ID,
+	FIELD_LABELS,
+	FIELD_HASH,
+	FIELD_POLICY_SEQ,
+	FIELD_OP,
+	FIELD_TARGET,
+	FIELD_VERDICT,
+	FIELD_RULE,
+	FIELD_SOURCE,
+	FIELD_PID,
+	FIELD_PPID,
+	FIELD_UID,
+	FIELD_EXE,
+	FIELD_TO,
+	FIELD_HOST,
+	FIELD_FIX,
+	FIELD_COUNT,
+	FIELD_QUIET,
+	FIELDS
+};
+
+struct record {
+	struct span line; /* without its newline */
+	struct span fields[FIELDS];
+	bool has_others; /* members that `enum field` lacks */
+	uint64_t seq;
+};
+
+/* Accepts one JSON object in valid UTF-8, with no space between tokens, that has a seq, a time and a type. */
+bool record_parse(const char *line, size_t length, struct record *ret_record);
+
+/* The field with a quoted key, or FIELDS. */
+enum field record_field(struct span key);
+const char *record_field_name(enum field field);
+
+/* Any member, by a slower search. */
+struct span record_get(const struct record *record, const char *key);
+
+/* Zero if the time cannot be read. */
+uint64_t record_time_ns(const struct record *record);
+
+/* Whether a string is `word`, which holds nothing that JSON escapes. */
+static inline bool span_is(struct span span, const char *word)
+{
+	size_t length = strlen(word);
+
+	return span.length == length + 2 && span.at[0] == '"' && memcmp(span.at + 1, word, length) == 0;
+}
+
+static inline bool record_is(const struct record *record, const char *type)
+{
+	return span_is(record->fields[FIELD_TYPE], type);
+}
+
+/* Whether this is the event that tripped a sandbox, or the end of one that was killed. */
+bool record_is_kill(const struct record *record);
+
+/* The rest take spans of a parsed record. */
+
+bool span_is_text(struct span span);
+bool span_is_true(struct span span);
+
+/* A whole number of up to 18 digits, or 0. */
+uint64_t span_number(struct span span);
+
+/* Takes the next member off an object, or the next element off an array if `ret_key` is NULL. */
+bool span_next(struct span *rest, struct span *ret_key, struct span *ret_value);
+struct span span_get(struct span object, const char *key);
+
+/* Adds a string as encoded text (base/text.h), and any other value as its JSON. */
+void span_add_text(struct buffer *out, struct span span);
+
+/* The same into a buffer that it clears first. Returns the text. */
+const char *span_text(struct buffer *scratch, struct span span);
+
+/* Each adds `,"key":` and its value. A NULL text adds nothing. */
+void member_add_key(struct buffer *out, const char *key);
+void member_add_text(struct buffer *out, const char *key, const char *text);
+void member_add_number(struct buffer *out, const char *key, uint64_t number);
+void member_add_time(struct buffer *out, const char *key, uint64_t time_ns);
+
+/* Opens a record with its seq, time and type. */
+void record_begin(struct buffer *out, uint64_t seq, uint64_t time_ns, const char *type);

@@ -1,0 +1,32 @@
+/* A thread that does what the daemon's main loop must not wait for. */
+#pragma once
+
+#include <pthread.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Starts zeroed. Its lock guards whatever its owner shares with the thread. */
+struct worker {
+	pthread_t thread;
+	pthread_mutex_t lock;
+	pthread_cond_t changed;
+	bool started;
+	bool stopping;
+	bool woken;
+};
+
+/* The thread takes no signals. */
+int worker_start(struct worker *worker, const char *name, void *(*run)(void *), void *context);
+
+void worker_wake(struct worker *worker);
+
+/* For the thread: sleeps until it is woken, or for `timeout_ms` if that is not 0. False once it should stop.
+ */
+bool worker_sleep(struct worker *worker, uint64_t timeout_ms);
+bool worker_is_stopping(struct worker *worker);
+
+/* With the lock held: waits for `changed`. False once when_steady_ns() has passed `deadline_ns`. */
+bool worker_wait(struct worker *worker, uint64_t deadline_ns);
+
+/* False if the thread is stuck, as on a frozen disk. Nothing that it uses may be freed then. */
+bool worker_stop(struct worker *worker);

@@ -1,0 +1,113 @@
+/* The options with which `audit export` and `report` choose records, and the progress that they show. */
+#include "cli/selection.h"
+
+#include "base/cleanup.h"
+#include "base/layout.h"
+#include "base/text.h"
+#include "base/when.h"
+
+#include <sys/param.h>
+
+#define PROGRESS_EVERY_NS (200 * NS_PER_MS)
+
+enum {
+	OPTION_DIR = 0x200,
+	OPTION_SANDBOX,
+	OPTION_LABEL,
+	OPTION_SINCE,
+	OPTION_UNTIL
+};
+
+static const struct argp_option options[] = {
+	{ "dir", OPTION_DIR, "DIR", 0, "The record, or a copy of it (default " AUDIT_DIR ")" },
+	{ "sandbox", OPTION_SANDBOX, "NAME", 0, "Only sandboxes of this name, or the one with this id" },
+	{ "label", OPTION_LABEL, "KEY[=VALUE]", 0,
+	  "Only sandboxes with this label; repeat it to ask for several" },
+	{ "since", OPTION_SINCE, "TIME", 0, "From 2026-12-01 (UTC), an RFC 3339 time, or 2h ago" },
+	{ "until", OPTION_UNTIL, "TIME", 0, "Up to, and not including, this time" },
+	{ 0 },
+};
+
+static const char *text_keep(struct buffer *text, const char *bytes)
+{
+	buffer_clear(text);
+	text_add_encoded(text, bytes, strlen(bytes));
+	return buffer_text(text);
+}
+
+static int label_add(struct selection *selection, const char *label, struct error *err)
+{
+	size_t count = 0;
+
+	while (selection->labels[count])
+		count++;
+	if (count == SELECTION_MAX_LABELS)
+		return error_say(err, -E2BIG, "--label may be given %d times at most", SELECTION_MAX_LABELS);
+	selection->labels[count] = text_keep(&selection->texts[count], label);
+	selection->filter.labels = selection->labels;
+	return 0;
+}
+
+static error_t option_parse(int key, char *value, struct argp_state *state)
+{
+	struct selection *selection = state->input;
+	struct audit_filter *filter = &selection->filter;
+	struct error err;
+	int r = 0;
+
+	if (key == ARGP_KEY_INIT || key == OPTION_DIR)
+		selection->dir = key == OPTION_DIR ? value : AUDIT_DIR;
+	else if (key == OPTION_SANDBOX)
+		filter->sandbox = text_keep(&selection->texts[SELECTION_MAX_LABELS], value);
+	else if (key == OPTION_LABEL)
+		r = label_add(selection, value, &err);
+	else if (key == OPTION_SINCE || key == OPTION_UNTIL)
+		r = when_parse(value, when_now_ns(), &err,
+			       key == OPTION_SINCE ? &filter->since_ns : &filter->until_ns);
+	else if (key == ARGP_KEY_END)
+		r = audit_filter_check(filter, &err);
+	else
+		return ARGP_ERR_UNKNOWN;
+	if (r < 0)
+		argp_error(state, "%s", err.message);
+	return 0;
+}
+
+const struct argp selection_argp = { options, option_parse };
+
+void selection_free(struct selection *selection)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(selection->texts); i++)
+		buffer_free(&selection->texts[i]);
+}
+
+static struct {
+	const char *activity;
+	uint64_t due_ns;
+	bool shown;
+} progress;
+
+static void progress_show(void *context, uint64_t done_bytes, uint64_t total_bytes)
+{
+	uint64_t now_ns = when_steady_ns();
+
+	if (now_ns < progress.due_ns || !total_bytes)
+		return;
+	progress.due_ns = now_ns + PROGRESS_EVERY_NS;
+	progress.shown = true;
+	fprintf(stderr, "\r%s: %3d%%", progress.activity, (int)MIN(100, done_bytes * 100 / total_bytes));
+}
+
+struct audit_progress progress_begin(const char *activity)
+{
+	progress.activity = activity;
+	progress.due_ns = when_steady_ns() + PROGRESS_EVERY_NS;
+	return (struct audit_progress){ isatty(STDERR_FILENO) ? progress_show : NULL };
+}
+
+void progress_end(void)
+{
+	if (progress.shown)
+		fputs("\r\033[K", stderr);
+	progress.shown = false;
+}
