@@ -55,7 +55,10 @@ const struct policy_resources *policy_resources(const struct policy *policy);
 /* The user that the policy or the request names, or NULL. */
 const char *policy_user(const struct policy *policy);
 
-/* {"keep": [NAME...], "set": {NAME: VALUE}}. A kept name may end in "*". */
+/*
+ * {"keep": [NAME...], "set": {NAME: VALUE}}. A kept name may end in "*".
+ * If there is a "drop": [NAME...] too, those names are not kept, whatever "keep" says.
+ */
 const cJSON *policy_env(const struct policy *policy);
 
 /* The `apis` object with its secrets not yet filled in, or NULL. */
@@ -76,6 +79,9 @@ const cJSON *policy_warnings(const struct policy *policy);
  *   sensitive              the labels' names; the first is bit 0
  *   names                  what policy/names.h reads
  *   resources              struct policy_resources, by its field names, without the zeros
+ *   connections_per_minute, denials_per_minute    where they are set
+ *   apis                   if any: each as written, but `headers` is an array of their names alone, and
+ *                          `first_rule` is the number of the rule for the first entry of its `allow`
  */
 cJSON *policy_resolved(const struct policy *policy);
 

@@ -12,9 +12,12 @@
 int file_read(int dir_fd, const char *path, size_t max_bytes, struct buffer *out)
 {
 	auto_close int fd = openat(dir_fd, path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
-	if (fd < 0)
-		return -errno;
 
+	return fd < 0 ? -errno : file_read_all(fd, max_bytes, out);
+}
+
+int file_read_all(int fd, size_t max_bytes, struct buffer *out)
+{
 	for (size_t total = 0; total <= max_bytes;) {
 		size_t piece = 4096 + total / 2;
 		char *end = buffer_reserve(out, piece);

@@ -7,6 +7,7 @@
 
 /* Adds a file's contents to `out`. Fails with -EFBIG past `max_bytes`. */
 int file_read(int dir_fd, const char *path, size_t max_bytes, struct buffer *out);
+int file_read_all(int fd, size_t max_bytes, struct buffer *out);
 
 /* Writes every byte, through short writes and signals. */
 int file_write_all(int fd, const void *bytes, size_t length);

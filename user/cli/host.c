@@ -1,0 +1,259 @@
+/* The real machine, as a policy sees it. */
+#include "cli/host.h"
+
+#include "base/cleanup.h"
+#include "sys/file.h"
+
+#include <fcntl.h>
+#include <grp.h>
+#include <linux/openat2.h>
+#include <pwd.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+
+#define MOUNTS_BYTES_MAX (64U << 20)
+#define HOMELESS "/nonexistent"
+
+struct real_host {
+	struct policy_host host;
+	int root_fd; /* -1 in our own view */
+	char mounts_path[32];
+	char cwd[PATH_MAX];
+};
+
+static bool uid_parse(const char *text, uid_t *ret_uid)
+{
+	char *end = NULL;
+	unsigned long number = text && *text >= '0' && *text <= '9' ? strtoul(text, &end, 10) : ULONG_MAX;
+
+	if (number >= UINT32_MAX || *end)
+		return false;
+	*ret_uid = number;
+	return true;
+}
+
+/* Whether root is here through sudo, and for whom. */
+static bool sudo_uid(uid_t *ret_uid)
+{
+	return getuid() == 0 && uid_parse(getenv("SUDO_UID"), ret_uid) && *ret_uid != 0;
+}
+
+static const char *own_home(const char *user)
+{
+	const char *home = getenv("HOME");
+	uid_t uid;
+
+	return !user && !sudo_uid(&uid) && home && *home == '/' && strlen(home) < PATH_MAX ? home : NULL;
+}
+
+int host_user_find(const char *name_or_uid, struct error *err, struct host_user *ret)
+{
+	const struct passwd *entry = name_or_uid ? getpwnam(name_or_uid) : NULL;
+	const char *home = own_home(name_or_uid);
+	uid_t uid = getuid();
+
+	if (!entry && name_or_uid && !uid_parse(name_or_uid, &uid))
+		return error_say(err, -ENOENT, "there is no user \"%s\"", name_or_uid);
+	if (!name_or_uid)
+		sudo_uid(&uid);
+	entry = entry ? entry : getpwuid(uid);
+
+	ret->uid = entry ? entry->pw_uid : uid;
+	ret->gid = entry ? entry->pw_gid : uid == getuid() ? getgid() : uid;
+	if (entry)
+		snprintf(ret->name, sizeof(ret->name), "%s", entry->pw_name);
+	else
+		snprintf(ret->name, sizeof(ret->name), "%u", uid);
+	if (!home)
+		home = entry && *entry->pw_dir == '/' ? entry->pw_dir : HOMELESS;
+	snprintf(ret->home, sizeof(ret->home), "%s", home);
+	snprintf(ret->shell, sizeof(ret->shell), "%s",
+		 entry && *entry->pw_shell ? entry->pw_shell : "/bin/sh");
+	return 0;
+}
+
+static int find_home(const struct policy_host *host, const char *user, struct error *err, struct buffer *home)
+{
+	struct host_user found;
+	const char *own = own_home(user);
+
+	int r = own ? 0 : host_user_find(user, err, &found);
+	if (r == 0)
+		buffer_add_text(home, own ? own : found.home);
+	return r;
+}
+
+static bool is_in_group(const struct host_user *user, gid_t gid)
+{
+	gid_t groups[256];
+	int count = ARRAY_SIZE(groups);
+
+	if (getgrouplist(user->name, user->gid, groups, &count) < 0)
+		count = ARRAY_SIZE(groups);
+	while (count--)
+		if (groups[count] == gid)
+			return true;
+	return false;
+}
+
+/* A sandbox has no capabilities, so uid 0 is a user like any other. */
+static bool may_read(const struct policy_host *host, const char *user, const struct host_file *file)
+{
+	struct host_user found;
+	struct error err;
+
+	if (host_user_find(user, &err, &found) < 0)
+		return true;
+	return file->mode & (found.uid == file->uid	      ? S_IRUSR
+			     : is_in_group(&found, file->gid) ? S_IRGRP
+							      : S_IROTH);
+}
+
+static int read_policy(const struct policy_host *host, const char *path, size_t max_bytes,
+		       struct buffer *text, struct buffer *identity)
+{
+	struct stat status;
+
+	if (stat(path, &status) < 0)
+		return -errno;
+	buffer_add_format(identity, "/%ju/%ju", (uintmax_t)status.st_dev, (uintmax_t)status.st_ino);
+	return file_read(AT_FDCWD, path, max_bytes, text);
+}
+
+/* Another view is in others' hands, so no symlink in it may lead out to ours. Returns a descriptor. */
+static int view_open(const struct policy_host *host, const char *path, int flags)
+{
+	const struct real_host *real = (const struct real_host *)host;
+	struct open_how how = { .flags = flags | O_CLOEXEC,
+				.resolve = RESOLVE_IN_ROOT | RESOLVE_NO_SYMLINKS };
+	long fd = real->root_fd < 0 ? open(path, flags | O_CLOEXEC)
+				    : syscall(SYS_openat2, real->root_fd, path, &how, sizeof(how));
+
+	return fd < 0 ? -errno : (int)fd;
+}
+
+static int inspect(const struct policy_host *host, const char *path, struct host_file *ret,
+		   struct buffer *link)
+{
+	bool own_view = ((const struct real_host *)host)->root_fd < 0;
+	auto_close int fd = own_view ? AT_FDCWD : view_open(host, path, O_PATH | O_NOFOLLOW);
+	const char *name = own_view ? path : "";
+	char target[PATH_MAX];
+	struct stat status;
+
+	if (!own_view && fd < 0)
+		return fd;
+	if (fstatat(fd, name, &status, AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH | AT_NO_AUTOMOUNT) < 0)
+		return -errno;
+
+	ssize_t length = S_ISLNK(status.st_mode) ? readlinkat(fd, name, target, sizeof(target)) : 0;
+	if (length < 0)
+		return -errno;
+	if (length)
+		buffer_add(link, target, length);
+
+	*ret = (struct host_file){ S_ISREG(status.st_mode)   ? HOST_FILE
+				   : S_ISDIR(status.st_mode) ? HOST_FOLDER
+				   : S_ISLNK(status.st_mode) ? HOST_SYMLINK
+				   : S_ISBLK(status.st_mode) ? HOST_DISK
+							     : HOST_SPECIAL,
+				   status.st_mode & ALLPERMS, status.st_uid, status.st_gid, status.st_nlink };
+	return 0;
+}
+
+static int read_file(const struct policy_host *host, const char *path, size_t max_bytes, struct buffer *text)
+{
+	auto_close int fd = view_open(host, path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
+
+	return fd < 0 ? fd : file_read_all(fd, max_bytes, text);
+}
+
+static int list_links(const struct policy_host *host, const char *path, struct buffer *names)
+{
+	auto_close int fd = view_open(host, *path ? path : "/", O_RDONLY | O_DIRECTORY);
+	auto_closedir DIR *dir = fd < 0 ? NULL : fdopendir(fd);
+
+	if (!dir)
+		return fd < 0 ? fd : -errno;
+	take_fd(&fd);
+	for (const struct dirent *entry; (entry = readdir(dir));)
+		if (entry->d_type == DT_LNK || (entry->d_type == DT_UNKNOWN && *entry->d_name != '.'))
+			buffer_add(names, entry->d_name, strlen(entry->d_name) + 1);
+	return 0;
+}
+
+static int read_mounts(const struct policy_host *host, struct buffer *text)
+{
+	const char *path = ((const struct real_host *)host)->mounts_path;
+
+	return *path ? file_read(AT_FDCWD, path, MOUNTS_BYTES_MAX, text) : 0;
+}
+
+static int view_enter(struct real_host *real, const struct host_options *options, struct error *err)
+{
+	char root[32];
+
+	if (options->view_pid) {
+		snprintf(root, sizeof(root), "/proc/%d/root", options->view_pid);
+		snprintf(real->mounts_path, sizeof(real->mounts_path), "/proc/%d/mountinfo",
+			 options->view_pid);
+	} else if (!options->root) {
+		snprintf(real->mounts_path, sizeof(real->mounts_path), "/proc/self/mountinfo");
+		return 0;
+	}
+
+	const char *path = options->view_pid ? root : options->root;
+	real->root_fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	return real->root_fd < 0 ? error_set(err, -errno, "cannot open %s", path) : 0;
+}
+
+static int cwd_find(struct real_host *real, const struct host_options *options, struct error *err)
+{
+	const char *given = options->cwd ? options->cwd : options->root ? "/" : NULL;
+	char link[32];
+
+	snprintf(link, sizeof(link), "/proc/%d/cwd", options->view_pid);
+	if (given)
+		snprintf(real->cwd, sizeof(real->cwd), "%s", given);
+	else if (options->view_pid ? readlink(link, real->cwd, sizeof(real->cwd) - 1) < 0
+				   : !getcwd(real->cwd, sizeof(real->cwd)))
+		return error_set(err, -errno, "cannot find the working folder");
+	if (*real->cwd != '/')
+		return error_say(err, -EINVAL, "the working folder \"%s\" is not an absolute path",
+				 real->cwd);
+	return 0;
+}
+
+int host_new(const struct host_options *options, struct error *err, struct policy_host **ret_host)
+{
+	static const struct host_options defaults;
+	struct real_host *real = calloc(1, sizeof(*real));
+	if (!real)
+		return error_set(err, -ENOMEM, "cannot load the policy");
+
+	real->root_fd = -1;
+	real->host = (struct policy_host){ .cwd = real->cwd,
+					   .search_path = getenv("PATH"),
+					   .read_policy = read_policy,
+					   .inspect = inspect,
+					   .read = read_file,
+					   .list_links = list_links,
+					   .read_mounts = read_mounts,
+					   .find_home = find_home,
+					   .may_read = may_read };
+
+	auto_host struct policy_host *host = &real->host;
+	int r = view_enter(real, options ? options : &defaults, err);
+	if (r < 0 || (r = cwd_find(real, options ? options : &defaults, err)) < 0)
+		return r;
+	*ret_host = take_ptr(&host);
+	return 0;
+}
+
+void host_free(struct policy_host *host)
+{
+	if (host)
+		close_fd(&((struct real_host *)host)->root_fd);
+	free(host);
+}

@@ -1,0 +1,408 @@
+/*
+ * The subset construction. A state is the set of graph nodes that are live, and a scope: the standing that
+ * the folders above have passed down. Folding matched rules into the scope at each "/" keeps the sets small.
+ */
+#include "policy/automaton.h"
+
+#include "policy/pack.h"
+
+#include <errno.h>
+#include <string.h>
+
+/* These bound the memory and the time that a policy can cost. */
+#define MEMBERS_MAX 6000000
+#define STEPS_MAX 60000000
+
+struct scope {
+	uint32_t open_effects;
+	uint32_t ruling; /* where nothing more is claimed */
+	bool paths;
+};
+
+struct state {
+	uint32_t hash;
+	uint32_t key; /* its scope, above a bit that is set just after a "/" */
+	uint32_t first_member;
+	uint32_t member_count;
+};
+
+/* One of the nodes to which a byte leads. */
+struct move {
+	uint32_t target;
+	uint32_t next;
+};
+
+struct builder {
+	const struct graph *graph;
+	struct machine machine;
+	struct intern standings;
+	ARRAY(struct scope) scopes;
+	struct intern shapes;
+	ARRAY(struct state) states;
+	ARRAY(uint32_t) members; /* of every state, then of the one being gathered */
+	uint32_t *slots;	 /* a hash table of states, each plus one */
+	uint32_t slot_count;
+
+	/* The state being gathered. A node is in it if its mark is the current one. */
+	struct state next;
+	uint32_t next_effects;
+	uint32_t *marks;
+	uint32_t mark;
+
+	/* The moves out of the state being expanded, listed by byte. List 0 is for any byte of a name. */
+	ARRAY(struct move) moves;
+	uint32_t lists[256];
+	uint64_t listed[4];
+
+	uint64_t steps;
+	int error;
+};
+
+static uint32_t number_take(struct builder *b, int number)
+{
+	if (number < 0)
+		b->error = number;
+	return number < 0 ? 0 : number;
+}
+
+static uint32_t ruling_number(struct builder *b, struct ruling ruling)
+{
+	return number_take(b, intern_add(&b->machine.rulings, &ruling, sizeof(ruling)));
+}
+
+static uint32_t scope_number(struct builder *b, const struct standing *standing)
+{
+	uint32_t number = number_take(b, intern_add(&b->standings, standing, sizeof(*standing)));
+
+	if (number == b->scopes.count) {
+		struct scope scope = { standing_open_effects(standing),
+				       ruling_number(b, standing_ruling(standing, b->graph->exec_listed)),
+				       standing->start == START_FILE || standing->start == START_UNIX };
+
+		if (!array_push(&b->scopes, scope))
+			b->error = -ENOMEM;
+	}
+	return b->error ? 0 : number;
+}
+
+static bool slots_grow(struct builder *b)
+{
+	uint32_t count = b->slot_count ? b->slot_count * 4 : 8192;
+	uint32_t *slots = calloc(count, sizeof(*slots));
+	if (!slots)
+		return false;
+
+	for (uint32_t i = 0; i < b->states.count; i++) {
+		uint32_t probe = b->states.items[i].hash;
+		while (slots[probe & (count - 1)])
+			probe++;
+		slots[probe & (count - 1)] = i + 1;
+	}
+	free(b->slots);
+	b->slots = slots;
+	b->slot_count = count;
+	return true;
+}
+
+/* Makes room for all that expanding one state can add, short of members, so that the hot path need not ask.
+ */
+static bool room_make(struct builder *b)
+{
+	if (b->states.count > AUTOMATON_STATES_MAX || b->members.count > MEMBERS_MAX ||
+	    b->steps > STEPS_MAX || b->machine.edges.count > TABLE_MAX_CELLS)
+		b->error = -E2BIG;
+	else if (!array_reserve(&b->states, STATE_SPAN) || !array_reserve(&b->machine.edges, STATE_SPAN) ||
+		 !array_reserve(&b->machine.states, 1) ||
+		 (b->states.count + STATE_SPAN > b->slot_count / 2 && !slots_grow(b)))
+		b->error = -ENOMEM;
+	return !b->error;
+}
+
+static inline void gather_begin(struct builder *b, uint32_t scope, bool after_slash)
+{
+	uint32_t key = scope << 1 | after_slash;
+
+	b->mark++;
+	b->next = (struct state){ hash_mix(~(uint64_t)key), key, b->members.count, 0 };
+	b->next_effects = b->scopes.items[scope].open_effects;
+}
+
+static inline void gather_one(struct builder *b, uint32_t number)
+{
+	if (b->marks[number] == b->mark || !(b->graph->nodes.items[number].effects & b->next_effects))
+		return;
+	if (!array_reserve(&b->members, b->next.member_count + 1)) {
+		b->error = -ENOMEM;
+		return;
+	}
+	b->marks[number] = b->mark;
+	b->members.items[b->next.first_member + b->next.member_count++] = number;
+	/* A sum, so that the order of gathering does not matter. */
+	b->next.hash += hash_mix(number);
+}
+
+static inline void gather(struct builder *b, uint32_t number)
+{
+	const struct node *nodes = b->graph->nodes.items;
+
+	for (; number; number = nodes[number].deep) {
+		gather_one(b, number);
+		if (nodes[number].star)
+			gather_one(b, nodes[number].star);
+		b->steps++;
+	}
+}
+
+static inline void gather_list(struct builder *b, uint32_t list)
+{
+	for (; list; list = b->moves.items[list].next)
+		gather(b, b->moves.items[list].target);
+}
+
+static inline bool is_gathered(const struct builder *b, const struct state *state)
+{
+	if (state->hash != b->next.hash || state->key != b->next.key ||
+	    state->member_count != b->next.member_count)
+		return false;
+	for (uint32_t i = 0; i < state->member_count; i++)
+		if (b->marks[b->members.items[state->first_member + i]] != b->mark)
+			return false;
+	return true;
+}
+
+/* The number of the state that was gathered, which is new if need be. */
+static inline uint32_t gather_end(struct builder *b)
+{
+	for (uint32_t probe = b->next.hash;; probe++) {
+		uint32_t *slot = &b->slots[probe & (b->slot_count - 1)];
+
+		if (!*slot) {
+			b->members.count += b->next.member_count;
+			b->states.items[b->states.count++] = b->next;
+			*slot = b->states.count;
+			return *slot - 1;
+		}
+		if (is_gathered(b, &b->states.items[*slot - 1]))
+			return *slot - 1;
+	}
+}
+
+static inline void move_add(struct builder *b, unsigned byte, uint32_t target)
+{
+	if (!array_push(&b->moves, (struct move){ target, b->lists[byte] })) {
+		b->error = -ENOMEM;
+		return;
+	}
+	b->lists[byte] = b->moves.count - 1;
+	b->listed[byte / 64] |= 1ULL << byte % 64;
+}
+
+/* Lists the moves out of a state. Returns whether any of its nodes ends a pattern. */
+static bool moves_list(struct builder *b, const struct state *state)
+{
+	uint32_t open_effects = b->scopes.items[state->key >> 1].open_effects;
+	const struct node *nodes = b->graph->nodes.items;
+	bool claimed = false;
+
+	b->moves.count = 1;
+	for (uint32_t i = 0; i < state->member_count && b->moves.count < MEMBERS_MAX; i++) {
+		const struct node *node = &nodes[b->members.items[state->first_member + i]];
+
+		claimed |= node->claims != 0;
+		for (uint32_t at = node->edges; at; at = b->graph->edges.items[at].next) {
+			struct edge edge = b->graph->edges.items[at];
+
+			b->steps++;
+			if (!(nodes[edge.target].effects & open_effects))
+				continue;
+			if (edge.kind == EDGE_EITHER)
+				move_add(b, edge.high, edge.target);
+			for (unsigned byte = edge.low;
+			     byte <= (edge.kind == EDGE_RANGE ? edge.high : edge.low); byte++)
+				move_add(b, byte, edge.target);
+		}
+	}
+	if (b->moves.count >= MEMBERS_MAX)
+		b->error = -E2BIG;
+	b->steps += b->moves.count;
+	return claimed;
+}
+
+/* The scope that holds at a state's own path or, if `beneath`, under it. */
+static uint32_t scope_claimed(struct builder *b, const struct state *state, bool beneath)
+{
+	struct standing standing = *(const struct standing *)intern_key(&b->standings, state->key >> 1);
+	uint32_t open_effects = b->scopes.items[state->key >> 1].open_effects;
+	struct standing deeper = { 0 };
+
+	for (uint32_t i = 0; i < state->member_count; i++) {
+		uint32_t at = b->graph->nodes.items[b->members.items[state->first_member + i]].claims;
+
+		for (; at; at = b->graph->claims.items[at].next, b->steps++) {
+			struct claim claim = b->graph->claims.items[at].claim;
+
+			if ((open_effects >> claim.effect & 1) && !(beneath && claim.exact))
+				standing_claim(&deeper, claim);
+		}
+	}
+	standing_deepen(&standing, &deeper);
+	return scope_number(b, &standing);
+}
+
+static int number_compare(const void *a, const void *b)
+{
+	return (*(const uint32_t *)a > *(const uint32_t *)b) - (*(const uint32_t *)a < *(const uint32_t *)b);
+}
+
+/* The ruling just after a "/": what holds for the folder, and the protections that are still to match. */
+static uint32_t ruling_beneath(struct builder *b, const struct state *state)
+{
+	const struct standing *standing = intern_key(&b->standings, state->key >> 1);
+	struct ruling ruling = *(const struct ruling *)intern_key(&b->machine.rulings,
+								  b->scopes.items[state->key >> 1].ruling);
+	uint32_t count = 2;
+
+	if (!array_reserve(&b->members, state->member_count + count))
+		return number_take(b, -ENOMEM);
+
+	uint32_t *shape = b->members.items + b->members.count;
+	shape[0] = standing_effects(standing) & EFFECTS_SHAPING;
+	shape[1] = standing->labels;
+	for (uint32_t i = 0; i < state->member_count; i++) {
+		uint32_t number = b->members.items[state->first_member + i];
+		const struct node *node = &b->graph->nodes.items[number];
+
+		if (node->effects & EFFECTS_SHAPING)
+			shape[count++] = number;
+		if (node->after_slash && (node->effects & EFFECTS_PROTECTING))
+			ruling.flags |= RULING_GUARDS_BELOW;
+	}
+	qsort(shape + 2, count - 2, sizeof(*shape), number_compare);
+	b->steps += (uint64_t)count * 8;
+	ruling.shape = number_take(b, intern_add(&b->shapes, shape, count * sizeof(*shape)));
+	return ruling_number(b, ruling);
+}
+
+static inline bool lists_equal(const struct builder *b, uint32_t one, uint32_t other)
+{
+	const struct move *moves = b->moves.items;
+
+	for (; one && other && moves[one].target == moves[other].target; one = moves[one].next)
+		other = moves[other].next;
+	return !one && !other;
+}
+
+static inline void edge_add(struct builder *b, unsigned byte, uint32_t target)
+{
+	b->machine.edges.items[b->machine.edges.count++] = target << 8 | byte;
+}
+
+/* Adds an edge for each byte that has moves of its own, and empties the lists. */
+static void edges_add(struct builder *b, uint32_t scope, uint32_t fallback)
+{
+	uint32_t any = b->lists[0];
+	uint32_t last_list = 0;
+	uint32_t target = fallback;
+
+	b->lists[0] = b->lists['/'] = 0;
+	b->listed[0] &= ~(1ULL | 1ULL << '/');
+	for (unsigned word = 0; word < 4; word++) {
+		for (; b->listed[word]; b->listed[word] &= b->listed[word] - 1) {
+			unsigned byte = word * 64 + __builtin_ctzll(b->listed[word]);
+
+			/* The two cases of a letter, and the bytes of a range, mostly move alike. */
+			if (!lists_equal(b, b->lists[byte], last_list) && b->members.count <= MEMBERS_MAX) {
+				last_list = b->lists[byte];
+				gather_begin(b, scope, false);
+				gather_list(b, last_list);
+				gather_list(b, any);
+				target = gather_end(b);
+			}
+			b->lists[byte] = 0;
+			if (target != fallback)
+				edge_add(b, byte, target);
+		}
+	}
+}
+
+static void state_expand(struct builder *b, uint32_t number)
+{
+	const struct state state = b->states.items[number];
+	struct packed_state packed = { .first_edge = b->machine.edges.count };
+	uint32_t scope = state.key >> 1;
+	bool claimed = moves_list(b, &state);
+	uint32_t own_scope = claimed ? scope_claimed(b, &state, false) : scope;
+
+	packed.ruling = state.key & 1 ? ruling_beneath(b, &state) : b->scopes.items[own_scope].ruling;
+
+	gather_begin(b, scope, false);
+	gather_list(b, b->lists[0]);
+	packed.fallback = gather_end(b);
+
+	if (b->scopes.items[scope].paths) {
+		uint32_t beneath = claimed ? scope_claimed(b, &state, true) : scope;
+		const struct standing *standing = intern_key(&b->standings, beneath);
+
+		gather_begin(b, beneath, standing->start == START_FILE);
+		gather_list(b, b->lists['/']);
+
+		uint32_t target = gather_end(b);
+		if (target != packed.fallback)
+			edge_add(b, '/', target);
+	}
+	edges_add(b, scope, packed.fallback);
+	b->machine.states.items[b->machine.states.count++] = packed;
+}
+
+static void starts_add(struct builder *b)
+{
+	static const uint32_t roots[START_COUNT] = { [START_FILE] = ROOT_PATHS,
+						     [START_UNIX] = ROOT_PATHS,
+						     [START_CONNECT] = ROOT_CONNECT,
+						     [START_LISTEN] = ROOT_LISTEN };
+
+	for (uint32_t start = 0; start < START_COUNT; start++) {
+		uint32_t scope = scope_number(b, &(struct standing){ .start = start });
+
+		if (!room_make(b))
+			return;
+		gather_begin(b, scope, false);
+		gather(b, roots[start]);
+		b->machine.starts[start] = gather_end(b);
+	}
+}
+
+/* Frees all but the machine. */
+static void scratch_free(struct builder *b)
+{
+	intern_free(&b->standings);
+	intern_free(&b->shapes);
+	free(b->scopes.items);
+	free(b->states.items);
+	free(b->members.items);
+	free(b->moves.items);
+	free(b->slots);
+	free(b->marks);
+}
+
+int automaton_build(const struct graph *graph, struct table_header header, struct policy_table *ret_table)
+{
+	if (graph->error)
+		return graph->error;
+
+	struct builder b = { .graph = graph, .marks = calloc(graph->nodes.count, sizeof(*b.marks)) };
+
+	if (b.marks && array_reserve(&b.moves, 256) && array_reserve(&b.members, 4096))
+		starts_add(&b);
+	else
+		b.error = -ENOMEM;
+	for (uint32_t state = 0; !b.error && room_make(&b) && state < b.states.count; state++)
+		state_expand(&b, state);
+	scratch_free(&b);
+
+	int r = b.error ? b.error : machine_pack(&b.machine, header, ret_table);
+	free(b.machine.states.items);
+	free(b.machine.edges.items);
+	intern_free(&b.machine.rulings);
+	return r;
+}

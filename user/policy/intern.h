@@ -1,0 +1,41 @@
+/* Numbers distinct byte strings from 0, in the order first seen. */
+#pragma once
+
+#include "base/buffer.h"
+#include "policy/array.h"
+
+struct intern_entry {
+	uint32_t offset;
+	uint32_t length;
+	uint32_t hash;
+};
+
+/* Starts zeroed. */
+struct intern {
+	struct buffer bytes;
+	ARRAY(struct intern_entry) entries;
+	uint32_t *slots; /* a number plus one, or zero */
+	uint32_t slot_count;
+};
+
+#define auto_intern __attribute__((cleanup(intern_free)))
+
+void intern_free(struct intern *intern);
+
+/* The key's number, or -ENOENT. */
+int intern_find(const struct intern *intern, const void *key, size_t length);
+
+/* The key's number, which is the count so far if it is new; or -ENOMEM. */
+int intern_add(struct intern *intern, const void *key, size_t length);
+
+/* Aligned to 8 bytes, followed by a NUL, and valid until the next addition. */
+static inline const void *intern_key(const struct intern *intern, uint32_t number)
+{
+	return intern->bytes.data + intern->entries.items[number].offset;
+}
+
+static inline uint32_t hash_mix(uint64_t value)
+{
+	value *= 0x9e3779b97f4a7c15U;
+	return ((value ^ (value >> 32)) * 0x9e3779b97f4a7c15U) >> 32;
+}

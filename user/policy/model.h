@@ -1,0 +1,110 @@
+/* A policy as the stages of loading hand it on: read, then resolved, then compiled. For user/policy alone. */
+#pragma once
+
+#include "policy/document.h"
+#include "policy/effect.h"
+#include "policy/host.h"
+#include "policy/intern.h"
+#include "policy/policy.h"
+
+#define POLICY_BYTES_MAX (4U << 20)
+#define RULES_MAX 10000
+#define DEFAULT_SEARCH_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+/* The source of the rules that cordon adds. */
+#define BUILT_IN "built-in"
+
+enum syntax {
+	SYNTAX_NONE, /* only listed, for the record */
+	SYNTAX_PATH,
+	SYNTAX_PROGRAM, /* a path, or a name to find in PATH */
+	SYNTAX_SOCKET,	/* a path, or "@" and a name */
+	SYNTAX_HOST,	/* a name or an address */
+	SYNTAX_PEER,	/* as it is read: a host or a socket */
+	SYNTAX_LISTEN,
+};
+
+struct rule {
+	const char *key;
+	const char *text;  /* as written */
+	const char *shown; /* made absolute */
+	struct place place;
+	enum syntax syntax;
+	enum effect effect;
+	uint8_t label;
+	bool preset; /* from a preset, or built in */
+};
+
+/* One of the names that a path rule comes to. */
+struct rule_path {
+	const char *literal; /* empty for the root */
+	const char *tail;
+	struct claim claim;
+	struct host_file file; /* what is at `literal`, if this is the end of its symlinks */
+	bool final;
+};
+
+struct label {
+	const char *name;
+	bool replies;
+};
+
+struct policy {
+	const char *source;
+	const char *user;
+	const char *home;
+	enum mode mode;
+	enum audit_level audit;
+	struct policy_resources resources;
+	uint64_t connections_per_minute;
+	uint64_t denials_per_minute;
+	bool exec_listed;
+	ARRAY(struct rule) rules; /* rule N is item N - 1 */
+	uint32_t own_rule_count;  /* those not from a preset */
+	struct label labels[LABELS_MAX];
+	uint32_t label_count;
+
+	cJSON *documents; /* what the texts of rules point into */
+	cJSON *env;
+	cJSON *apis;
+	cJSON *api_rules; /* for each api, the number of its first rule */
+	cJSON *folders;
+	cJSON *warnings;
+	cJSON *names;
+	ARRAY(char *) texts;
+	bool out_of_memory;
+
+	ARRAY(struct rule_path) paths;
+	struct policy_table table;
+};
+
+extern const char *const mode_names[];
+extern const char *const audit_names[];
+
+/* A copy that lasts as long as the policy. If memory ran out it is empty, and loading fails at its end. */
+const char *policy_keep(struct policy *policy, const char *text);
+PRINTF_LIKE(2) const char *policy_keep_format(struct policy *policy, const char *format, ...);
+
+/* Checks the rule's text, and gives it the next number. */
+int policy_add_rule(struct policy *policy, struct rule rule, struct error *err);
+
+/* The sandbox's PATH. */
+const char *policy_search_path(const struct policy *policy, const struct policy_host *host);
+
+/* `rule` may be NULL. */
+PRINTF_LIKE(3) void policy_warn(struct policy *policy, const struct rule *rule, const char *format, ...);
+
+/* Describes a fault in a rule, and returns -EINVAL. */
+PRINTF_LIKE(3) int rule_fail(struct error *err, const struct rule *rule, const char *format, ...);
+
+static inline struct claim rule_claim(const struct policy *policy, const struct rule *rule)
+{
+	return (struct claim){ rule - policy->rules.items + 1, rule->effect, rule->label };
+}
+
+/* The stages. */
+int policy_read(struct policy *policy, const struct policy_request *request, const struct policy_host *host,
+		struct error *err);
+int policy_resolve(struct policy *policy, const struct policy_host *host, struct error *err);
+int policy_compile(struct policy *policy, const struct policy_host *host, struct error *err);
+/* Warns of what is always worth saying and, if `thorough`, of all that `check` prints. */
+void policy_lint(struct policy *policy, const struct policy_host *host, bool thorough);

@@ -1,0 +1,21 @@
+/* Lays a deterministic automaton out as a table. */
+#pragma once
+
+#include "policy/intern.h"
+#include "policy/policy.h"
+
+struct packed_state {
+	uint32_t fallback; /* the state for a byte with no edge */
+	uint32_t ruling;
+	uint32_t first_edge; /* its edges end where the next state's begin */
+};
+
+struct machine {
+	ARRAY(struct packed_state) states;
+	ARRAY(uint32_t) edges; /* a state above a byte */
+	struct intern rulings;
+	uint32_t starts[START_COUNT];
+};
+
+/* Completes `header` and writes the table. Fails with -E2BIG past TABLE_MAX_CELLS, or with -ENOMEM. */
+int machine_pack(const struct machine *machine, struct table_header header, struct policy_table *ret_table);

@@ -1,0 +1,24 @@
+/* The policies that are built into the binary. mk/presets.mk rebuilds this file when one changes. */
+#include "policy/presets.h"
+
+#include <string.h>
+
+#define EMBED(symbol, path)                                                                                  \
+	__asm__(".pushsection .rodata\n" #symbol ": .incbin \"" path "\"\n.byte 0\n.popsection");            \
+	extern const char symbol[] __attribute__((visibility("hidden")))
+
+EMBED(preset_base, "policies/base.json");
+EMBED(preset_coding, "policies/coding.json");
+EMBED(preset_offline_data, "policies/offline-data.json");
+
+const char *const preset_names[] = { "base", "coding", "offline-data", NULL };
+
+const char *preset_text(const char *name)
+{
+	static const char *const texts[] = { preset_base, preset_coding, preset_offline_data };
+
+	for (int i = 0; preset_names[i]; i++)
+		if (strcmp(preset_names[i], name) == 0)
+			return texts[i];
+	return NULL;
+}
