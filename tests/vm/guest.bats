@@ -5,6 +5,7 @@
 	[[ $(</sys/kernel/security/lsm) == *bpf* && -s /sys/kernel/btf/vmlinux ]]
 }
 
-@test "loopback is the only network" {
-	[[ $(echo /sys/class/net/*) == /sys/class/net/lo ]]
+@test "the guest has no network card" {
+	local cards=(/sys/class/net/*/device)
+	[[ ! -e ${cards[0]} ]]
 }

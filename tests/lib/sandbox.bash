@@ -1,0 +1,266 @@
+# shellcheck shell=bash
+# What guest tests share. `load ../lib/sandbox` gives each test a folder of its own on ext4, $WORK, as its
+# working folder, and a name for its sandbox, $NAME. A file with its own setup or teardown calls
+# sandbox_setup and sandbox_teardown from them. Starting a process is dear in a guest, so few of these do.
+# shellcheck disable=SC2034,SC2154 # the tests read these variables, and `run` sets $output
+
+PATIENCE_S=60
+CGROUPS=/sys/fs/cgroup/cordon
+PINS=/sys/fs/bpf/cordon
+
+setup_file() { daemon_start; }
+setup() { sandbox_setup; }
+teardown() { sandbox_teardown; }
+
+sandbox_setup() {
+	NAME=${BATS_TEST_FILENAME##*/}
+	NAME=${NAME%.bats}-$BASHPID
+	WORK=/scratch/$NAME
+	POLICY=$BATS_TEST_TMPDIR/policy.json RESULT=$BATS_TEST_TMPDIR/result.json OUT=$BATS_TEST_TMPDIR/out
+	mkdir "$WORK"
+	cd "$WORK" || return
+	policy
+}
+
+# Leaves the next test a running daemon, if there is one, and no sandbox.
+sandbox_teardown() {
+	cd / || return
+	! daemon_is_running || kill -CONT "$DAEMON"
+	no_sandbox_is_left || { cordon kill --all && eventually no_sandbox_is_left; }
+}
+
+fail() {
+	echo "$*"
+	return 1
+}
+
+# --- Waiting
+
+nap() {
+	[[ -v nap_fd ]] || exec {nap_fd}<> <(:)
+	read -r -t "${1:-0.03}" -u "$nap_fd" || true
+}
+
+# eventually COMMAND...: repeats it until it succeeds.
+eventually() {
+	local deadline=$((SECONDS + PATIENCE_S))
+	until "$@"; do
+		((SECONDS < deadline)) || fail "never came true: $*" || return
+		nap
+	done
+}
+
+# holds FILE TEXT
+holds() {
+	local text=''
+	[[ -e $1 ]] || return
+	IFS= read -r -d '' text <"$1" || true
+	[[ $text == *"$2"* ]]
+}
+
+lacks() {
+	[[ -e $1 ]] || fail "there is no $1" || return
+	! holds "$@" || fail "$1 holds \"$2\""
+}
+
+# await_text FILE TEXT
+await_text() {
+	eventually holds "$@" || { cat "$1" && false; }
+}
+
+# has_ended PID: a zombie has.
+has_ended() {
+	local stat
+	! read -r stat 2>/dev/null <"/proc/$1/stat" || [[ $stat == *') Z '* ]]
+}
+
+# --- Files and policies
+
+# plant PATH...: makes files that hold "content", and their folders.
+plant() {
+	local path folders=()
+	for path; do [[ $path != */* || -d ${path%/*} ]] || folders+=("${path%/*}"); done
+	((${#folders[@]} == 0)) || mkdir -p "${folders[@]}"
+	for path; do echo content >"$path"; done
+}
+
+# policy ['"KEY": VALUE'...]: writes $POLICY, which extends `base` unless it says otherwise.
+# shellcheck disable=SC2120
+policy() {
+	local IFS=,
+	printf '{%s}\n' "$*" >"$POLICY"
+}
+
+# Makes the user `agent`, whose home is /home/agent.
+user_add() {
+	! holds /etc/passwd $'\nagent:' || return 0
+	echo 'agent:x:1500:1500::/home/agent:/bin/bash' >>/etc/passwd
+	echo 'agent:x:1500:' >>/etc/group
+	install -d -o 1500 -g 1500 /home/agent
+}
+
+# --- Sandboxes
+
+# confined [OPTION...] [--] COMMAND...: runs it under $POLICY, as $NAME.
+confined() {
+	cordon run --name "$NAME" --policy "$POLICY" --result "$RESULT" "$@"
+}
+
+# calls [OPTION...] <<<STEPS: makes the probe's steps in one sandbox. Each line is "RESULT STEP".
+calls() {
+	local steps
+	mapfile -t steps
+	run -0 confined "$@" -- probe "${steps[@]}"
+}
+
+# The same with no sandbox, to show that it is cordon that refuses.
+calls_outside() {
+	local steps
+	mapfile -t steps
+	run -0 "$@" probe "${steps[@]}"
+}
+
+# launch [OPTION...] -- COMMAND...: `confined` in the background. Its pid is $LAUNCHER, and its output is in $OUT.
+launch() {
+	: >"$OUT"
+	cordon run --name "$NAME" --policy "$POLICY" --result "$RESULT" "$@" >>"$OUT" 2>&1 3>&- &
+	LAUNCHER=$!
+}
+
+# launch_calls [OPTION...] <<<STEPS: returns once the probe runs.
+launch_calls() {
+	local steps
+	mapfile -t steps
+	launch "$@" -- probe 'await /' "${steps[@]}"
+	await_text "$OUT" 'ok await /'
+}
+
+# ends_with STATUS [PID]: waits for the launcher.
+ends_with() {
+	local pid=${2:-$LAUNCHER} ended=0
+	eventually has_ended "$pid"
+	wait "$pid" || ended=$?
+	((ended == $1)) || fail "the launcher ended with $ended, not $1: $(<"$OUT")"
+}
+
+# Sets CGROUP, and PIDS to its processes, for the only sandbox.
+sandbox_find() {
+	local found=("$CGROUPS"/*/cgroup.procs)
+	[[ ${#found[@]} == 1 && -e ${found[0]} ]] || fail "not one sandbox: ${found[*]}" || return
+	CGROUP=${found[0]%/*}
+	mapfile -t PIDS <"${found[0]}"
+}
+
+no_sandbox_is_left() {
+	local found=("$CGROUPS"/*/)
+	[[ ! -e ${found[0]} ]]
+}
+
+all_have_ended() {
+	local pid
+	for pid; do has_ended "$pid" || return; done
+}
+
+# --- The daemon
+
+# Sets DAEMON to its pid.
+daemon_is_running() {
+	DAEMON=''
+	[[ ! -e /run/cordon/daemon.lock ]] || read -r DAEMON </run/cordon/daemon.lock || true
+	[[ -n $DAEMON ]] && ! has_ended "$DAEMON"
+}
+
+daemon_start() {
+	daemon_is_running || { cordon run --policy base -- probe 'await /' >/dev/null 3>&- && daemon_is_running; }
+}
+
+daemon_signal() {
+	daemon_is_running
+	kill "-$1" "$DAEMON"
+	case $1 in
+	STOP) eventually holds "/proc/$DAEMON/stat" ') T ' ;;
+	KILL | TERM) eventually has_ended "$DAEMON" ;;
+	esac
+}
+
+# --- The record
+
+# has_fields JSON KEY=PATTERN...: whether one line of compact JSON has them all.
+has_fields() {
+	local line=$1 field value
+	for field in "${@:2}"; do
+		[[ $line == *"\"${field%%=*}\":"* ]] || return
+		value=${line#*"\"${field%%=*}\":"}
+		if [[ $value == \"* ]]; then value=${value:1} value=${value%%\"[,\}]*}; else value=${value%%[,\}]*}; fi
+		# shellcheck disable=SC2053 # a pattern
+		[[ $value == ${field#*=} ]] || return
+	done
+}
+
+# Sets RECORDS to the lines about sandbox $NAME.
+record_read() {
+	local text
+	text=$(cordon audit export --format jsonl --sandbox "$NAME") || return
+	mapfile -t RECORDS <<<"$text"
+}
+
+record_has() {
+	for RECORD in "${RECORDS[@]}"; do
+		! has_fields "$RECORD" "$@" || return 0
+	done
+	return 1
+}
+
+# recorded KEY=PATTERN...: a record of sandbox $NAME has these fields. It is left in $RECORD.
+recorded() {
+	record_has "$@" || { record_read && record_has "$@"; } ||
+		{ printf '%.400s\n' "no record has $*, among:" "${RECORDS[@]:0:40}" && false; }
+}
+
+not_recorded() {
+	record_read
+	record_has type=start || fail "nothing is recorded of $NAME" || return
+	! record_has "$@" || fail "recorded: $RECORD"
+}
+
+# is_true FILTER [FILE]: jq's filter holds for the file, by default the --result of the last run.
+is_true() {
+	jq -e "$1" "${2:-$RESULT}" >/dev/null || { cat "${2:-$RESULT}" && false; }
+}
+
+# --- Servers
+
+# Joins the guest (192.0.2.1, 2001:db8::1) to a network namespace "far" (192.0.2.2 and .3, 2001:db8::2).
+network_up() {
+	ip -batch - <<-EOF
+		netns add far
+		link add near type veth peer name far netns far
+		address add 192.0.2.1/24 dev near
+		address add 2001:db8::1/64 dev near nodad
+		link set near up
+	EOF
+	ip -netns far -batch - <<-EOF
+		address add 192.0.2.2/24 dev far
+		address add 192.0.2.3/24 dev far
+		address add 2001:db8::2/64 dev far nodad
+		link set far up
+	EOF
+}
+
+network_down() {
+	ip -batch - <<<$'link delete near\nnetns delete far'
+}
+
+far() {
+	nsenter --net=/run/netns/far "$@"
+}
+
+# serve [far] ADDRESS...: an echo server outside the sandbox, until the test ends. It tells what it gets in $SERVED.
+serve() {
+	local where=()
+	[[ $1 != far ]] || { where=(far) && shift; }
+	SERVED=$BATS_TEST_TMPDIR/served
+	: >"$SERVED"
+	"${where[@]}" probe "serve $*" >>"$SERVED" 2>&1 3>&- &
+	await_text "$SERVED" serving
+}
