@@ -22,8 +22,10 @@ format:
 lint-includes:
 	tests/lib/check-includes
 
+# shellcheck does not follow bats' `load`, so it cannot tell where a test's variables are set or used.
 lint-shell:
-	shellcheck $(SHELL_FILES)
+	shellcheck $(filter-out %.bats,$(SHELL_FILES))
+	shellcheck --exclude=SC2034,SC2153,SC2154 $(filter %.bats,$(SHELL_FILES))
 
 # clang-tidy counts on stderr the warnings that it hid in system headers.
 tidy = report=$$(clang-tidy --quiet $< -- $(1) 2>&1) || { echo "$$report"; false; }

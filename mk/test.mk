@@ -23,9 +23,9 @@ test: setup
 	@$(RUN_TESTS) all
 
 demo:
-	@tests/setup demo
+	@K=$(K) tests/setup demo
 	@$(MAKE) -s -j$(CORES) all
-	@BUILD=$(abspath $(BUILD)) tests/guest -k $(K) demo/show
+	@BUILD=$(abspath $(BUILD)) tests/guest -k $(K) $$(test -t 0 -a -t 1 && echo -s) demo/show
 
 # Other mk files add what their tests need as prerequisites of these two.
 guest-programs: all $(if $(PROBE_OBJECTS),$(BUILD)/tests/bin/probe)

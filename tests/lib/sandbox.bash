@@ -38,7 +38,7 @@ fail() {
 
 nap() {
 	[[ -v nap_fd ]] || exec {nap_fd}<> <(:)
-	read -r -t "${1:-0.03}" -u "$nap_fd" || true
+	read -r -t 0.03 -u "$nap_fd" || true
 }
 
 # eventually COMMAND...: repeats it until it succeeds.
@@ -85,7 +85,6 @@ plant() {
 }
 
 # policy ['"KEY": VALUE'...]: writes $POLICY, which extends `base` unless it says otherwise.
-# shellcheck disable=SC2120
 policy() {
 	local IFS=,
 	printf '{%s}\n' "$*" >"$POLICY"

@@ -1,0 +1,144 @@
+#!/usr/bin/env bats
+# Resource limits. Hitting one is an event that names it, and no violation.
+
+load ../lib/sandbox
+
+limit() {
+	policy '"mode": "kill"' '"files": {"write": ["."]}' "\"resources\": {$1}"
+}
+
+@test "sizes are read as people type them, and swap is bounded too" {
+	local size
+	for size in 512mb '512 MiB' 0.5G; do
+		limit "\"memory\": \"$size\""
+		run -0 confined -- sh -c 'cd /sys/fs/cgroup$(cut -d: -f3 /proc/self/cgroup) && cat memory.max memory.swap.max'
+		[[ ${lines[*]} == '536870912 0' ]]
+	done
+}
+
+@test "memory past the limit is not to be had" {
+	limit '"memory": "32MB"'
+	run -137 confined -- probe 'allocate 8' 'allocate 64'
+	[[ $output == *'ok allocate 8'* && $output != *'allocate 64'* && $output == *memory* ]]
+	recorded op=limit rule=resources.memory
+}
+
+@test "a fifth of a CPU takes five times as long" {
+	limit '"cpu": 0.2'
+	launch_calls <<<$'ok spin 500\nok await go'
+	await_text "$OUT" 'ok spin'
+	sandbox_find
+	[[ $(<"$CGROUP/cpu.stat") =~ nr_throttled\ [1-9] ]]
+	eventually recorded op=limit rule=resources.cpu
+	: >go
+	ends_with 0
+	is_true '.usage | .cpu_ms >= 500 and .duration_ms >= 3 * .cpu_ms'
+}
+
+@test "processes counts live processes, and not threads" {
+	limit '"processes": 5'
+	calls <<-EOF
+		$(printf 'ok fork\n%.0s' {1..20})
+		ok     children 4
+		EAGAIN fork
+		ok     threads 20
+	EOF
+	recorded op=fork rule=resources.processes verdict=deny
+}
+
+@test "a fork bomb is contained, and the host carries on" {
+	limit '"processes": 20'
+	launch_calls <<<$'ok fork-bomb\nok pause'
+	eventually recorded rule=resources.processes
+	sandbox_find
+	((${#PIDS[@]} == 20))
+	NAME=$NAME-b calls <<<'ok fork'
+	cordon kill "$NAME"
+	ends_with 137
+	all_have_ended "${PIDS[@]}"
+}
+
+@test "threads have a backstop" {
+	limit '"processes": 1'
+	calls <<<'EAGAIN threads 20000'
+	recorded op=limit target=threads
+}
+
+@test "open_files bounds descriptors" {
+	limit '"open_files": 50'
+	calls <<-EOF
+		ok     descriptors 40
+		EMFILE descriptors 10
+	EOF
+	run ! confined -- sh -c 'ulimit -n 51'
+}
+
+@test "a sandbox is killed at its timeout" {
+	limit '"timeout": "1s"'
+	run -137 confined -- probe daemonize pause
+	[[ $output == *timeout* ]]
+	recorded op=limit rule=resources.timeout
+	recorded type=end reason=timeout killed=true 'duration_ms=[1-9][0-9][0-9][0-9]*'
+}
+
+@test "TMPDIR and /dev/shm together hold exactly disk" {
+	limit '"disk": "4MB", "memory": "64MB"'
+	calls <<-EOF
+		ok     fill /run/cordon/tmp/a 3072
+		ok     fill /dev/shm/b 1024
+		ENOSPC fill /dev/shm/c 4
+		ok     unlink /run/cordon/tmp/a
+		ok     fill /dev/shm/c 1024
+	EOF
+}
+
+@test "in another folder disk is passed by at most one write, and deleting gives room back" {
+	limit '"disk": "1MB"'
+	head -c 3M /dev/zero >there-before
+	calls <<-EOF
+		ok     fill a 900
+		ok     unlink a
+		ok     fill b 600
+		ENOSPC fill c 600
+		ENOSPC fill d 64
+	EOF
+	(($(cat b c d | wc -c) <= (1024 + 64) * 1024))
+	recorded rule=resources.disk verdict=deny
+}
+
+@test "neither fallocate nor truncate gets around disk" {
+	limit '"disk": "1MB"'
+	plant sparse
+	calls <<-EOF
+		ENOSPC|EFBIG fallocate big 8192
+		ENOSPC|EFBIG truncate sparse 8000000
+		ok           fallocate small 256
+	EOF
+	run -0 du -sk
+	((${output%%[[:space:]]*} < 1024))
+}
+
+@test "files bounds the names that a sandbox adds" {
+	limit '"files": 10'
+	plant there-before
+	calls <<-EOF
+		ok     populate f 10
+		ENOSPC create one-more
+		ENOSPC mkdir one-more
+		ENOSPC symlink f0 one-more
+		ok     create there-before
+		ok     unlink f0
+		ok     create instead
+	EOF
+	[[ ! -e one-more ]]
+	recorded rule=resources.files verdict=deny
+	calls <<-EOF
+		ok     populate /dev/shm/f 10
+		ENOSPC create /run/cordon/tmp/one-more
+	EOF
+}
+
+@test "limits hold in audit mode too" {
+	limit '"processes": 1'
+	calls --mode audit <<<'EAGAIN fork'
+}
