@@ -13,10 +13,21 @@
 #define MEMBERS_MAX 6000000
 #define STEPS_MAX 60000000
 
+#define SIGNATURE_EMPTY 1
+
+/* What a few nodes came to, the last time. Most states of a scope ask about the same few. */
+struct memo {
+	uint64_t signature;
+	uint32_t own;
+	uint32_t beneath;
+};
+
 struct scope {
+	struct memo moves[2]; /* the states for a name's other bytes, and for "/" */
+	struct memo claims;   /* the scopes that claims lead to */
 	uint32_t open_effects;
 	uint32_t ruling; /* where nothing more is claimed */
-	bool paths;
+	uint16_t start;
 };
 
 struct state {
@@ -34,6 +45,7 @@ struct move {
 
 struct builder {
 	const struct graph *graph;
+	uint32_t present; /* the effects of the rules about paths */
 	struct machine machine;
 	struct intern standings;
 	ARRAY(struct scope) scopes;
@@ -75,9 +87,9 @@ static uint32_t scope_number(struct builder *b, const struct standing *standing)
 	uint32_t number = number_take(b, intern_add(&b->standings, standing, sizeof(*standing)));
 
 	if (number == b->scopes.count) {
-		struct scope scope = { standing_open_effects(standing),
+		struct scope scope = { .open_effects = standing_open_effects(standing, b->present),
 				       ruling_number(b, standing_ruling(standing, b->graph->exec_listed)),
-				       standing->start == START_FILE || standing->start == START_UNIX };
+				       standing->start };
 
 		if (!array_push(&b->scopes, scope))
 			b->error = -ENOMEM;
@@ -106,7 +118,7 @@ static bool slots_grow(struct builder *b)
 
 /* Makes room for all that expanding one state can add, short of members, so that the hot path need not ask.
  */
-static bool room_make(struct builder *b)
+static inline bool room_make(struct builder *b)
 {
 	if (b->states.count > AUTOMATON_STATES_MAX || b->members.count > MEMBERS_MAX ||
 	    b->steps > STEPS_MAX || b->machine.edges.count > TABLE_MAX_CELLS)
@@ -153,7 +165,7 @@ static inline void gather(struct builder *b, uint32_t number)
 	}
 }
 
-static inline void gather_list(struct builder *b, uint32_t list)
+static inline __attribute__((always_inline)) void gather_list(struct builder *b, uint32_t list)
 {
 	for (; list; list = b->moves.items[list].next)
 		gather(b, b->moves.items[list].target);
@@ -197,39 +209,49 @@ static inline void move_add(struct builder *b, unsigned byte, uint32_t target)
 	b->listed[byte / 64] |= 1ULL << byte % 64;
 }
 
-/* Lists the moves out of a state. Returns whether any of its nodes ends a pattern. */
-static bool moves_list(struct builder *b, const struct state *state)
+/* Adds a node to a signature, which stands for up to three. Zero stands for more. */
+static inline uint64_t signature_add(uint64_t signature, uint32_t node)
+{
+	return signature && !(signature >> 3 * NODE_BITS) ? signature << NODE_BITS | node : 0;
+}
+
+static inline void edge_list(struct builder *b, const struct edge *edge)
+{
+	if (edge->kind == EDGE_SET)
+		return;
+	move_add(b, edge->high, edge->target);
+	if (edge->kind == EDGE_EITHER)
+		move_add(b, edge->low, edge->target);
+	for (unsigned byte = edge->low; edge->kind == EDGE_RANGE && byte < edge->high; byte++)
+		move_add(b, byte, edge->target);
+}
+
+/* Lists the moves out of a state. Returns the signature of those of its nodes that end a pattern. */
+static uint64_t moves_list(struct builder *b, const struct state *state)
 {
 	uint32_t open_effects = b->scopes.items[state->key >> 1].open_effects;
+	const uint32_t *members = b->members.items + state->first_member;
 	const struct node *nodes = b->graph->nodes.items;
-	bool claimed = false;
+	const struct edge *edges = b->graph->edges.items;
+	uint64_t claimed = SIGNATURE_EMPTY;
+	uint32_t steps = 0;
 
 	b->moves.count = 1;
 	for (uint32_t i = 0; i < state->member_count && b->moves.count < MEMBERS_MAX; i++) {
-		const struct node *node = &nodes[b->members.items[state->first_member + i]];
-
-		claimed |= node->claims != 0;
-		for (uint32_t at = node->edges; at; at = b->graph->edges.items[at].next) {
-			struct edge edge = b->graph->edges.items[at];
-
-			b->steps++;
-			if (!(nodes[edge.target].effects & open_effects))
-				continue;
-			if (edge.kind == EDGE_EITHER)
-				move_add(b, edge.high, edge.target);
-			for (unsigned byte = edge.low;
-			     byte <= (edge.kind == EDGE_RANGE ? edge.high : edge.low); byte++)
-				move_add(b, byte, edge.target);
-		}
+		if (nodes[members[i]].claims)
+			claimed = signature_add(claimed, members[i]);
+		for (uint32_t at = nodes[members[i]].edges; at; at = edges[at].next, steps++)
+			if (nodes[edges[at].target].effects & open_effects)
+				edge_list(b, &edges[at]);
 	}
 	if (b->moves.count >= MEMBERS_MAX)
 		b->error = -E2BIG;
-	b->steps += b->moves.count;
+	b->steps += steps + b->moves.count;
 	return claimed;
 }
 
-/* The scope that holds at a state's own path or, if `beneath`, under it. */
-static uint32_t scope_claimed(struct builder *b, const struct state *state, bool beneath)
+/* The scope that holds at a state's own path or, if `beneath`, under it. Notes any claim that is exact. */
+static uint32_t scope_claimed(struct builder *b, const struct state *state, bool beneath, bool *exact)
 {
 	struct standing standing = *(const struct standing *)intern_key(&b->standings, state->key >> 1);
 	uint32_t open_effects = b->scopes.items[state->key >> 1].open_effects;
@@ -241,11 +263,15 @@ static uint32_t scope_claimed(struct builder *b, const struct state *state, bool
 		for (; at; at = b->graph->claims.items[at].next, b->steps++) {
 			struct claim claim = b->graph->claims.items[at].claim;
 
+			*exact |= claim.exact;
 			if ((open_effects >> claim.effect & 1) && !(beneath && claim.exact))
 				standing_claim(&deeper, claim);
 		}
 	}
+	if (!deeper.effects && !deeper.labels)
+		return state->key >> 1;
 	standing_deepen(&standing, &deeper);
+	standing_settle(&standing, b->present);
 	return scope_number(b, &standing);
 }
 
@@ -266,7 +292,7 @@ static uint32_t ruling_beneath(struct builder *b, const struct state *state)
 		return number_take(b, -ENOMEM);
 
 	uint32_t *shape = b->members.items + b->members.count;
-	shape[0] = standing_effects(standing) & EFFECTS_SHAPING;
+	shape[0] = standing->effects & EFFECTS_SHAPING;
 	shape[1] = standing->labels;
 	for (uint32_t i = 0; i < state->member_count; i++) {
 		uint32_t number = b->members.items[state->first_member + i];
@@ -325,28 +351,53 @@ static void edges_add(struct builder *b, uint32_t scope, uint32_t fallback)
 	}
 }
 
+/* The state to which a list of moves leads. */
+static inline uint32_t list_follow(struct builder *b, uint32_t scope, bool slash, uint32_t list)
+{
+	struct memo *memo = &b->scopes.items[scope].moves[slash];
+	uint64_t targets = SIGNATURE_EMPTY;
+
+	for (uint32_t at = list; at && targets; at = b->moves.items[at].next)
+		targets = signature_add(targets, b->moves.items[at].target);
+	if (targets && memo->signature == targets)
+		return memo->own;
+
+	gather_begin(b, scope, slash && b->scopes.items[scope].start == START_FILE);
+	gather_list(b, list);
+	*memo = (struct memo){ targets, gather_end(b) };
+	return memo->own;
+}
+
+/* The scopes at a state's own path and beneath it. */
+static inline struct memo claims_follow(struct builder *b, const struct state *state, uint64_t claimed)
+{
+	uint32_t scope = state->key >> 1;
+	struct memo memo = { claimed, scope, scope };
+	bool exact = false;
+
+	if (claimed == SIGNATURE_EMPTY)
+		return memo;
+	if (claimed && b->scopes.items[scope].claims.signature == claimed)
+		return b->scopes.items[scope].claims;
+
+	memo.own = scope_claimed(b, state, false, &exact);
+	memo.beneath = exact ? scope_claimed(b, state, true, &exact) : memo.own;
+	b->scopes.items[scope].claims = memo;
+	return memo;
+}
+
 static void state_expand(struct builder *b, uint32_t number)
 {
 	const struct state state = b->states.items[number];
 	struct packed_state packed = { .first_edge = b->machine.edges.count };
 	uint32_t scope = state.key >> 1;
-	bool claimed = moves_list(b, &state);
-	uint32_t own_scope = claimed ? scope_claimed(b, &state, false) : scope;
+	struct memo scopes = claims_follow(b, &state, moves_list(b, &state));
 
-	packed.ruling = state.key & 1 ? ruling_beneath(b, &state) : b->scopes.items[own_scope].ruling;
+	packed.ruling = state.key & 1 ? ruling_beneath(b, &state) : b->scopes.items[scopes.own].ruling;
+	packed.fallback = list_follow(b, scope, false, b->lists[0]);
+	if (b->scopes.items[scope].start <= START_UNIX) {
+		uint32_t target = list_follow(b, scopes.beneath, true, b->lists['/']);
 
-	gather_begin(b, scope, false);
-	gather_list(b, b->lists[0]);
-	packed.fallback = gather_end(b);
-
-	if (b->scopes.items[scope].paths) {
-		uint32_t beneath = claimed ? scope_claimed(b, &state, true) : scope;
-		const struct standing *standing = intern_key(&b->standings, beneath);
-
-		gather_begin(b, beneath, standing->start == START_FILE);
-		gather_list(b, b->lists['/']);
-
-		uint32_t target = gather_end(b);
 		if (target != packed.fallback)
 			edge_add(b, '/', target);
 	}
@@ -390,9 +441,13 @@ int automaton_build(const struct graph *graph, struct table_header header, struc
 	if (graph->error)
 		return graph->error;
 
-	struct builder b = { .graph = graph, .marks = calloc(graph->nodes.count, sizeof(*b.marks)) };
+	struct builder b = { .graph = graph,
+			     .present = graph->nodes.items[ROOT_PATHS].effects,
+			     .marks = calloc(graph->nodes.count, sizeof(*b.marks)) };
 
-	if (b.marks && array_reserve(&b.moves, 256) && array_reserve(&b.members, 4096))
+	if (b.marks && array_reserve(&b.moves, 256) && array_reserve(&b.members, 4096) &&
+	    array_reserve(&b.states, 1536) && array_reserve(&b.machine.states, 1536) &&
+	    array_reserve(&b.machine.edges, 4096))
 		starts_add(&b);
 	else
 		b.error = -ENOMEM;

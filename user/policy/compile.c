@@ -70,7 +70,9 @@ static void allows_merge(struct policy *policy)
 static void paths_compile(const struct policy *policy, struct graph *graph)
 {
 	array_each (path, &policy->paths) {
-		bool any_case = EFFECTS_REFUSING >> path->claim.effect & 1;
+		/* A preset's quiet pattern goes with a deny of the same text, and so shares its states. */
+		bool any_case = (EFFECTS_REFUSING >> path->claim.effect & 1) ||
+				(path->claim.effect == EFFECT_PRESET_QUIET && *path->tail);
 
 		graph_claim(graph, glob_add_path(graph, path->literal, path->tail, any_case), path->claim);
 	}

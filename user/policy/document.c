@@ -125,6 +125,10 @@ static int skip_string(struct scanner *s)
 	for (s->at++; s->at < s->end && *s->at != '"';) {
 		unsigned char byte = *s->at;
 
+		if (byte >= ' ' && byte < 0x80 && byte != '\\') {
+			s->at++;
+			continue;
+		}
 		if (byte == '\n' || byte == '\r')
 			break;
 		if (byte < ' ')
@@ -135,7 +139,7 @@ static int skip_string(struct scanner *s)
 			continue;
 		}
 
-		size_t length = byte < 0x80 ? 1 : text_character(s->at, s->end - s->at, NULL);
+		size_t length = text_character(s->at, s->end - s->at, NULL);
 		if (!length)
 			return place_fail(s->err, here(s), "this is not UTF-8; save the file as UTF-8");
 		s->at += length;

@@ -6,68 +6,95 @@
 	 EFFECT_BIT(PEER_TRIP) | EFFECT_BIT(PEER_LABEL))
 #define EFFECTS_ON_SOCKETS                                                                                   \
 	(EFFECTS_PEER | EFFECT_BIT(DENY) | EFFECT_BIT(PRESET_DENY) | EFFECT_BIT(EXCEPT) |                    \
-	 EFFECT_BIT(QUIET) | EFFECT_BIT(TRIP) | EFFECT_BIT(HIDE) | EFFECT_BIT(REVEAL) | EFFECT_BIT(GUARD))
+	 EFFECT_BIT(PRESET_EXCEPT) | EFFECT_BIT(QUIET) | EFFECT_BIT(TRIP) | EFFECT_BIT(HIDE) |               \
+	 EFFECT_BIT(REVEAL) | EFFECT_BIT(GUARD))
 
-_Static_assert(sizeof(struct standing) == EFFECT_COUNT * 2 + 8, "struct standing has no padding");
+#define EFFECTS_LIFTED (EFFECT_BIT(PRESET_DENY) | EFFECT_BIT(PRESET_READ_ONLY) | EFFECT_BIT(PRESET_EXCEPT))
+
+_Static_assert(sizeof(struct standing) == EFFECT_COUNT * 2 + 14, "struct standing has no hidden padding");
 
 static uint16_t either(uint16_t first, uint16_t second)
 {
 	return first ? first : second;
 }
 
+static void rule_raise(struct standing *standing, enum effect effect, uint16_t rule)
+{
+	standing->effects |= 1U << effect;
+	if (rule > standing->rules[effect])
+		standing->rules[effect] = rule;
+}
+
+static void effects_forget(struct standing *standing, uint32_t effects)
+{
+	for (uint32_t rest = standing->effects & effects; rest; rest &= rest - 1)
+		standing->rules[__builtin_ctz(rest)] = 0;
+	standing->effects &= ~effects;
+}
+
 void standing_claim(struct standing *standing, struct claim claim)
 {
 	if (claim.effect == EFFECT_LABEL || claim.effect == EFFECT_PEER_LABEL)
 		standing->labels |= 1U << claim.label;
-	else if (claim.rule > standing->rules[claim.effect])
-		standing->rules[claim.effect] = claim.rule;
-	if (claim.effect == EFFECT_WRITE && claim.rule > standing->rules[EFFECT_READ])
-		standing->rules[EFFECT_READ] = claim.rule;
-}
-
-uint32_t standing_open_effects(const struct standing *standing)
-{
-	uint32_t all = standing->start == START_FILE ? ~EFFECTS_PEER : EFFECTS_ON_SOCKETS;
-	/* Labels stay, since audit mode lets a denied file be opened. */
-	uint32_t always =
-		EFFECT_BIT(TRIP) | EFFECT_BIT(PEER_TRIP) | EFFECT_BIT(LABEL) | EFFECT_BIT(PEER_LABEL);
-
-	if (standing->rules[EFFECT_TRIP] || standing->rules[EFFECT_GUARD])
-		return all & (always | EFFECT_BIT(GUARD));
-	if (standing->rules[EFFECT_DENY])
-		return all & (always | EFFECT_BIT(GUARD) | EFFECT_BIT(QUIET) | EFFECT_BIT(PEER_QUIET));
-	return all;
+	else /* An exception is never reported, so one number serves for all. */
+		rule_raise(standing, claim.effect, claim.effect == EFFECT_EXCEPT ? 1 : claim.rule);
+	if (claim.effect == EFFECT_WRITE)
+		rule_raise(standing, EFFECT_READ, claim.rule);
 }
 
 void standing_deepen(struct standing *standing, const struct standing *deeper)
 {
-	uint16_t *rules = standing->rules;
+	uint32_t effects = deeper->effects;
 
-	for (int effect = 0; effect < EFFECT_COUNT; effect++)
-		rules[effect] = either(deeper->rules[effect], rules[effect]);
+	if (effects & EFFECT_BIT(PRESET_EXCEPT))
+		effects &= ~(EFFECT_BIT(PRESET_DENY) | EFFECT_BIT(PRESET_EXCEPT));
+	standing->effects |= effects;
 	standing->labels |= deeper->labels;
-	if (rules[EFFECT_REVEAL])
-		rules[EFFECT_HIDE] = rules[EFFECT_REVEAL] = 0;
-	if (rules[EFFECT_EXCEPT]) {
-		rules[EFFECT_PRESET_DENY] = rules[EFFECT_PRESET_READ_ONLY] = 0;
-		rules[EFFECT_EXCEPT] = 1; /* never reported, so one number serves for all */
-	}
-	if (!rules[EFFECT_DENY] && !rules[EFFECT_TRIP] && !rules[EFFECT_GUARD])
-		return;
-
-	uint32_t kept = standing_open_effects(standing) | EFFECT_BIT(DENY);
-	for (int effect = 0; effect < EFFECT_COUNT; effect++)
-		if (!(kept >> effect & 1))
-			rules[effect] = 0;
+	for (; effects; effects &= effects - 1)
+		standing->rules[__builtin_ctz(effects)] = deeper->rules[__builtin_ctz(effects)];
+	if (standing->effects & EFFECT_BIT(REVEAL))
+		effects_forget(standing, EFFECT_BIT(HIDE) | EFFECT_BIT(REVEAL));
+	if (standing->effects & EFFECT_BIT(EXCEPT))
+		effects_forget(standing, EFFECTS_LIFTED);
 }
 
-uint32_t standing_effects(const struct standing *standing)
+uint32_t standing_open_effects(const struct standing *standing, uint32_t present)
 {
-	uint32_t effects = 0;
+	uint32_t open = standing->start == START_FILE ? ~EFFECTS_PEER : EFFECTS_ON_SOCKETS;
+	/* Labels stay, since audit mode lets a denied file be opened. */
+	uint32_t stronger = EFFECT_BIT(TRIP) | EFFECT_BIT(PEER_TRIP) | EFFECT_BIT(LABEL) |
+			    EFFECT_BIT(PEER_LABEL) | EFFECT_BIT(GUARD);
 
-	for (int effect = 0; effect < EFFECT_COUNT; effect++)
-		effects |= (uint32_t)(standing->rules[effect] != 0) << effect;
-	return effects;
+	/* Where no rule allows any socket, the presets' denies have nothing to take away. */
+	if (standing->start == START_UNIX && !(present & EFFECT_BIT(PEER)))
+		open &= ~(EFFECTS_LIFTED | EFFECT_BIT(EXCEPT));
+	if (standing->effects & (EFFECT_BIT(TRIP) | EFFECT_BIT(GUARD)))
+		return open & stronger;
+
+	stronger |=
+		EFFECT_BIT(QUIET) | EFFECT_BIT(PEER_QUIET) | EFFECT_BIT(PEER_DENY) | EFFECT_BIT(EXEC_TRIP);
+	if (standing->effects & EFFECT_BIT(DENY))
+		return open & stronger;
+	if (standing->effects & EFFECT_BIT(EXCEPT))
+		return open & ~(EFFECTS_LIFTED | EFFECT_BIT(EXCEPT));
+	if (!(standing->effects & EFFECT_BIT(PRESET_DENY)))
+		return open;
+	if (present & EFFECT_BIT(EXCEPT))
+		return open & ~EFFECTS_LIFTED;
+
+	stronger |= EFFECT_BIT(DENY) | EFFECT_BIT(READ_ONLY) | EFFECT_BIT(HIDE) | EFFECT_BIT(REVEAL) |
+		    EFFECT_BIT(PEER_PRESET_QUIET);
+	return open &
+	       (stronger | (standing->effects & EFFECT_BIT(PRESET_QUIET) ? 0 : EFFECT_BIT(PRESET_QUIET)));
+}
+
+void standing_settle(struct standing *standing, uint32_t present)
+{
+	uint32_t kept = standing_open_effects(standing, present) | EFFECT_BIT(DENY);
+
+	if (!(standing->effects & (EFFECT_BIT(TRIP) | EFFECT_BIT(GUARD) | EFFECT_BIT(DENY))))
+		kept |= EFFECT_BIT(PRESET_DENY) | EFFECT_BIT(PRESET_QUIET) | EFFECT_BIT(EXCEPT);
+	effects_forget(standing, ~kept);
 }
 
 static struct decision refusal(uint16_t rule, uint16_t quiet)

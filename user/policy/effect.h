@@ -14,6 +14,7 @@ enum effect {
 	EFFECT_DENY,
 	EFFECT_PRESET_DENY,
 	EFFECT_EXCEPT,
+	EFFECT_PRESET_EXCEPT, /* lifts only a preset's deny of that very path */
 	EFFECT_QUIET,
 	EFFECT_PRESET_QUIET,
 	EFFECT_TRIP,
@@ -54,24 +55,26 @@ struct claim {
 	bool exact; /* it does not cover what lies beneath */
 };
 
-/* The rules that hold for a target: one for each effect, or zero. It has no padding, so it can be a key. */
+/* The rules that hold for a target. Its bytes can serve as a key. */
 struct standing {
-	uint16_t rules[EFFECT_COUNT];
+	uint32_t effects; /* a bit for each that holds */
 	uint32_t labels;
-	uint32_t start; /* enum start */
+	uint16_t rules[EFFECT_COUNT]; /* for each effect, a rule or zero */
+	uint16_t start;		      /* enum start */
+	uint32_t pad;
 };
 
 /* Of two claims with one effect, the later rule's is kept. */
 void standing_claim(struct standing *standing, struct claim claim);
 
-/* Lays the claims made at a deeper path over those inherited, and forgets what can no longer matter. */
+/* Lays the claims made at a deeper path over those inherited. */
 void standing_deepen(struct standing *standing, const struct standing *deeper);
 
-/* The effects that could still change a ruling here or beneath. */
-uint32_t standing_open_effects(const struct standing *standing);
+/* The effects that could still change a ruling here or beneath, of those `present` in the policy. */
+uint32_t standing_open_effects(const struct standing *standing, uint32_t present);
 
-/* The effects that hold. */
-uint32_t standing_effects(const struct standing *standing);
+/* Forgets the rules that stronger ones have overruled for good, so that more standings are equal. */
+void standing_settle(struct standing *standing, uint32_t present);
 
 /* All but the shape and RULING_GUARDS_BELOW. `exec_listed` says that the policy has an exec.allow. */
 struct ruling standing_ruling(const struct standing *standing, bool exec_listed);

@@ -273,8 +273,7 @@ static uint32_t add_set(struct graph *graph, uint32_t from, struct set *set, boo
 	if (number < 0)
 		graph->error = number;
 
-	/* An edge that takes no byte, by which the next pattern with this set finds the far node. */
-	struct edge way = { .token = TOKEN_SETS + number, .kind = EDGE_RANGE, .low = 1, .high = 0 };
+	struct edge way = { .token = TOKEN_SETS + number, .kind = EDGE_SET };
 	way.target = graph_follow(graph, from, way.token);
 	if (way.target)
 		return way.target;
@@ -374,7 +373,8 @@ uint32_t glob_add_path(struct graph *graph, const char *literal, const char *tai
 	uint32_t node = ROOT_PATHS;
 
 	while (*literal && !graph->error)
-		node = add_plain(graph, node, &literal, any_case);
+		node = *literal & 0x80 ? add_plain(graph, node, &literal, any_case)
+				       : add_byte(graph, node, *literal++, any_case);
 	return add_tail(graph, node, tail, any_case);
 }
 

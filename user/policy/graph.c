@@ -6,6 +6,8 @@
 #define GRAPH_ITEMS_MAX 1500000
 #define GRAPH_STEPS_MAX 40000000
 
+_Static_assert(GRAPH_ITEMS_MAX < 1 << NODE_BITS, "a node's number fits its bits");
+
 void graph_init(struct graph *graph)
 {
 	*graph = (struct graph){ 0 };

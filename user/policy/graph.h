@@ -4,6 +4,8 @@
 #include "policy/effect.h"
 #include "policy/intern.h"
 
+#define NODE_BITS 21
+
 /* Node 0 is none. */
 enum graph_root {
 	ROOT_PATHS = 1,
@@ -16,6 +18,7 @@ enum edge_kind {
 	EDGE_RANGE,  /* the bytes from `low` to `high` */
 	EDGE_EITHER, /* the bytes `low` and `high` */
 	EDGE_NAME,   /* any byte but "/" */
+	EDGE_SET,    /* no byte: by it, the next pattern with the same [set] finds the far node */
 };
 
 struct edge {

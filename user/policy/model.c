@@ -115,6 +115,8 @@ static enum effect effect_in_preset(enum effect effect)
 		return EFFECT_PRESET_READ_ONLY;
 	case EFFECT_DENY:
 		return EFFECT_PRESET_DENY;
+	case EFFECT_EXCEPT:
+		return EFFECT_PRESET_EXCEPT;
 	case EFFECT_QUIET:
 		return EFFECT_PRESET_QUIET;
 	case EFFECT_PEER_QUIET:

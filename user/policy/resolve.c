@@ -100,6 +100,22 @@ static int literal_walk(struct resolver *r, const char *start, const char *rest,
 	return r->literal.failed ? -ENOMEM : walker_resolve(&r->walker, r->literal.data, &r->walk);
 }
 
+/* Presets name many things that a given machine lacks, and each would cost every start some time. */
+static bool is_idle(const struct resolver *r, const struct rule *rule)
+{
+	return rule->preset && rule->effect == EFFECT_READ && r->walk.file.type == HOST_MISSING &&
+	       (*rule->text == '/' || *rule->text == '~') && !text_starts_with(rule->text, "/proc/");
+}
+
+/* Nothing is beneath a file, and saying so of the presets' many files halves the table. */
+static bool is_exact(const struct resolver *r, const struct rule *rule, const char *tail)
+{
+	if (!rule->preset || EFFECTS_REFUSING >> rule->effect & 1)
+		return false;
+	return rule->effect == EFFECT_PRESET_EXCEPT ||
+	       (!*tail && (r->walk.file.type == HOST_FILE || r->walk.file.type == HOST_SPECIAL));
+}
+
 static int path_resolve(struct resolver *r, struct rule *rule, struct claim claim)
 {
 	const char *rest = NULL;
@@ -125,9 +141,9 @@ static int path_resolve(struct resolver *r, struct rule *rule, struct claim clai
 		if (code < 0)
 			return rule_fail(r->err, rule, "it cannot be resolved: %s", strerror(-code));
 
-		/* Nothing is beneath a file, and saying so of the presets' many files halves the table. */
-		claim.exact = rule->preset && !*tail && !(EFFECTS_REFUSING >> claim.effect & 1) &&
-			      (r->walk.file.type == HOST_FILE || r->walk.file.type == HOST_SPECIAL);
+		if (is_idle(r, rule))
+			continue;
+		claim.exact = is_exact(r, rule, tail);
 		code = walk_push(r, tail, claim);
 		if (code < 0)
 			return code;
@@ -204,13 +220,13 @@ static int rule_resolve(struct resolver *r, struct rule *rule)
 
 static int own_paths_resolve(struct resolver *r)
 {
-	static const char *const system_folders[] = { "/usr", "/bin", "/sbin", "/etc",	   "/proc",
-						      "/sys", "/dev", "/opt",  PRIVATE_TMP };
+	static const char *const system_folders[] = { "/usr",  "/bin", "/sbin",	 "/etc",
+						      "/proc", "/lib", "/lib32", "/lib64",
+						      "/sys",  "/dev", "/opt",	 PRIVATE_TMP };
 	const struct claim system = { RULE_BUILTIN, EFFECT_SYSTEM };
 
 	for (size_t i = 0; i < ARRAY_SIZE(system_folders); i++)
 		path_push(r, (struct rule_path){ system_folders[i], "", system });
-	path_push(r, (struct rule_path){ "", "lib*", system });
 
 	int code = walker_resolve(&r->walker, STATE_DIR, &r->walk);
 	if (code < 0)
