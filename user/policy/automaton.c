@@ -1,10 +1,7 @@
-/*
- * The subset construction. A state is the set of graph nodes that are live, and a scope: the standing that
- * the folders above have passed down. Folding matched rules into the scope at each "/" keeps the sets small.
- */
+/* The subset construction: finds every state that some text can reach, and its edges. */
 #include "policy/automaton.h"
 
-#include "policy/pack.h"
+#include "policy/builder.h"
 
 #include <errno.h>
 #include <string.h>
@@ -12,90 +9,6 @@
 /* These bound the memory and the time that a policy can cost. */
 #define MEMBERS_MAX 6000000
 #define STEPS_MAX 60000000
-
-#define SIGNATURE_EMPTY 1
-
-/* What a few nodes came to, the last time. Most states of a scope ask about the same few. */
-struct memo {
-	uint64_t signature;
-	uint32_t own;
-	uint32_t beneath;
-};
-
-struct scope {
-	struct memo moves[2]; /* the states for a name's other bytes, and for "/" */
-	struct memo claims;   /* the scopes that claims lead to */
-	uint32_t open_effects;
-	uint32_t ruling; /* where nothing more is claimed */
-	uint16_t start;
-};
-
-struct state {
-	uint32_t hash;
-	uint32_t key; /* its scope, above a bit that is set just after a "/" */
-	uint32_t first_member;
-	uint32_t member_count;
-};
-
-/* One of the nodes to which a byte leads. */
-struct move {
-	uint32_t target;
-	uint32_t next;
-};
-
-struct builder {
-	const struct graph *graph;
-	uint32_t present; /* the effects of the rules about paths */
-	struct machine machine;
-	struct intern standings;
-	ARRAY(struct scope) scopes;
-	struct intern shapes;
-	ARRAY(struct state) states;
-	ARRAY(uint32_t) members; /* of every state, then of the one being gathered */
-	uint32_t *slots;	 /* a hash table of states, each plus one */
-	uint32_t slot_count;
-
-	/* The state being gathered. A node is in it if its mark is the current one. */
-	struct state next;
-	uint32_t next_effects;
-	uint32_t *marks;
-	uint32_t mark;
-
-	/* The moves out of the state being expanded, listed by byte. List 0 is for any byte of a name. */
-	ARRAY(struct move) moves;
-	uint32_t lists[256];
-	uint64_t listed[4];
-
-	uint64_t steps;
-	int error;
-};
-
-static uint32_t number_take(struct builder *b, int number)
-{
-	if (number < 0)
-		b->error = number;
-	return number < 0 ? 0 : number;
-}
-
-static uint32_t ruling_number(struct builder *b, struct ruling ruling)
-{
-	return number_take(b, intern_add(&b->machine.rulings, &ruling, sizeof(ruling)));
-}
-
-static uint32_t scope_number(struct builder *b, const struct standing *standing)
-{
-	uint32_t number = number_take(b, intern_add(&b->standings, standing, sizeof(*standing)));
-
-	if (number == b->scopes.count) {
-		struct scope scope = { .open_effects = standing_open_effects(standing, b->present),
-				       ruling_number(b, standing_ruling(standing, b->graph->exec_listed)),
-				       standing->start };
-
-		if (!array_push(&b->scopes, scope))
-			b->error = -ENOMEM;
-	}
-	return b->error ? 0 : number;
-}
 
 static bool slots_grow(struct builder *b)
 {
@@ -209,7 +122,6 @@ static inline void move_add(struct builder *b, unsigned byte, uint32_t target)
 	b->listed[byte / 64] |= 1ULL << byte % 64;
 }
 
-/* Adds a node to a signature, which stands for up to three. Zero stands for more. */
 static inline uint64_t signature_add(uint64_t signature, uint32_t node)
 {
 	return signature && !(signature >> 3 * NODE_BITS) ? signature << NODE_BITS | node : 0;
@@ -248,65 +160,6 @@ static uint64_t moves_list(struct builder *b, const struct state *state)
 		b->error = -E2BIG;
 	b->steps += steps + b->moves.count;
 	return claimed;
-}
-
-/* The scope that holds at a state's own path or, if `beneath`, under it. Notes any claim that is exact. */
-static uint32_t scope_claimed(struct builder *b, const struct state *state, bool beneath, bool *exact)
-{
-	struct standing standing = *(const struct standing *)intern_key(&b->standings, state->key >> 1);
-	uint32_t open_effects = b->scopes.items[state->key >> 1].open_effects;
-	struct standing deeper = { 0 };
-
-	for (uint32_t i = 0; i < state->member_count; i++) {
-		uint32_t at = b->graph->nodes.items[b->members.items[state->first_member + i]].claims;
-
-		for (; at; at = b->graph->claims.items[at].next, b->steps++) {
-			struct claim claim = b->graph->claims.items[at].claim;
-
-			*exact |= claim.exact;
-			if ((open_effects >> claim.effect & 1) && !(beneath && claim.exact))
-				standing_claim(&deeper, claim);
-		}
-	}
-	if (!deeper.effects && !deeper.labels)
-		return state->key >> 1;
-	standing_deepen(&standing, &deeper);
-	standing_settle(&standing, b->present);
-	return scope_number(b, &standing);
-}
-
-static int number_compare(const void *a, const void *b)
-{
-	return (*(const uint32_t *)a > *(const uint32_t *)b) - (*(const uint32_t *)a < *(const uint32_t *)b);
-}
-
-/* The ruling just after a "/": what holds for the folder, and the protections that are still to match. */
-static uint32_t ruling_beneath(struct builder *b, const struct state *state)
-{
-	const struct standing *standing = intern_key(&b->standings, state->key >> 1);
-	struct ruling ruling = *(const struct ruling *)intern_key(&b->machine.rulings,
-								  b->scopes.items[state->key >> 1].ruling);
-	uint32_t count = 2;
-
-	if (!array_reserve(&b->members, state->member_count + count))
-		return number_take(b, -ENOMEM);
-
-	uint32_t *shape = b->members.items + b->members.count;
-	shape[0] = standing->effects & EFFECTS_SHAPING;
-	shape[1] = standing->labels;
-	for (uint32_t i = 0; i < state->member_count; i++) {
-		uint32_t number = b->members.items[state->first_member + i];
-		const struct node *node = &b->graph->nodes.items[number];
-
-		if (node->effects & EFFECTS_SHAPING)
-			shape[count++] = number;
-		if (node->after_slash && (node->effects & EFFECTS_PROTECTING))
-			ruling.flags |= RULING_GUARDS_BELOW;
-	}
-	qsort(shape + 2, count - 2, sizeof(*shape), number_compare);
-	b->steps += (uint64_t)count * 8;
-	ruling.shape = number_take(b, intern_add(&b->shapes, shape, count * sizeof(*shape)));
-	return ruling_number(b, ruling);
 }
 
 static inline bool lists_equal(const struct builder *b, uint32_t one, uint32_t other)
@@ -368,32 +221,14 @@ static inline uint32_t list_follow(struct builder *b, uint32_t scope, bool slash
 	return memo->own;
 }
 
-/* The scopes at a state's own path and beneath it. */
-static inline struct memo claims_follow(struct builder *b, const struct state *state, uint64_t claimed)
-{
-	uint32_t scope = state->key >> 1;
-	struct memo memo = { claimed, scope, scope };
-	bool exact = false;
-
-	if (claimed == SIGNATURE_EMPTY)
-		return memo;
-	if (claimed && b->scopes.items[scope].claims.signature == claimed)
-		return b->scopes.items[scope].claims;
-
-	memo.own = scope_claimed(b, state, false, &exact);
-	memo.beneath = exact ? scope_claimed(b, state, true, &exact) : memo.own;
-	b->scopes.items[scope].claims = memo;
-	return memo;
-}
-
 static void state_expand(struct builder *b, uint32_t number)
 {
 	const struct state state = b->states.items[number];
 	struct packed_state packed = { .first_edge = b->machine.edges.count };
 	uint32_t scope = state.key >> 1;
-	struct memo scopes = claims_follow(b, &state, moves_list(b, &state));
+	struct memo scopes = scope_follow(b, &state, moves_list(b, &state));
 
-	packed.ruling = state.key & 1 ? ruling_beneath(b, &state) : b->scopes.items[scopes.own].ruling;
+	packed.ruling = state.key & 1 ? scope_ruling_beneath(b, &state) : b->scopes.items[scopes.own].ruling;
 	packed.fallback = list_follow(b, scope, false, b->lists[0]);
 	if (b->scopes.items[scope].start <= START_UNIX) {
 		uint32_t target = list_follow(b, scopes.beneath, true, b->lists['/']);

@@ -55,23 +55,45 @@ static int read_paths(struct reader *reader, const struct key *key, const cJSON 
 	return r;
 }
 
-static int read_unsupported(struct reader *reader, const struct key *key, const cJSON *value)
+static bool is_off(const cJSON *value)
 {
-	bool empty = cJSON_IsFalse(value) || cJSON_IsNull(value) || (cJSON_IsArray(value) && !value->child);
-
-	if (empty)
-		return 0;
-	return reader_fail(reader, value, "cordon cannot honour %s, %s", key->path,
-			   text_starts_with(key->path, "filesystem.")
-				   ? "since it always confines files by the rules given"
-				   : "which needs a proxy that reads TLS; a cordon policy's `apis` can limit "
-				     "requests and keep their secrets outside the sandbox");
+	return cJSON_IsFalse(value) || cJSON_IsNull(value) ||
+	       ((cJSON_IsArray(value) || cJSON_IsObject(value)) && !value->child && strcmp(value->string, "tlsTerminate") != 0);
 }
 
-static int read_default(struct reader *reader, const struct key *key, const cJSON *value)
+static int read_proxied(struct reader *reader, const struct key *key, const cJSON *value)
 {
-	return reader_fail(reader, value, "cordon cannot honour %s; list paths in denyRead and allowWrite",
+	if (is_off(value))
+		return 0;
+	return reader_fail(reader, value,
+			   "cordon cannot honour %s, which needs an intercepting proxy; a cordon policy's `apis` can "
+			   "limit requests and keep their secrets outside the sandbox",
 			   key->path);
+}
+
+/* A key that would switch some confinement off. */
+static int read_loosening(struct reader *reader, const struct key *key, const cJSON *value)
+{
+	if (is_off(value) || (cJSON_IsString(value) && strcmp(value->valuestring, "deny") == 0))
+		return 0;
+	return reader_fail(reader, value, "cordon cannot honour %s; take it out, and list what should be allowed", key->path);
+}
+
+/* git takes settings from numbered variables. */
+static int read_safe_folders(struct reader *reader, const struct key *key, const cJSON *value)
+{
+	struct policy *policy = reader->policy;
+	cJSON *set = cJSON_GetObjectItem(policy->env, "set");
+	int r = reader_expect_texts(reader, key, value);
+	int count = 0;
+
+	for (const cJSON *item = value->child; r == 0 && item; item = item->next, count++) {
+		json_set_text(set, policy_keep_format(policy, "GIT_CONFIG_KEY_%d", count), "safe.directory");
+		json_set_text(set, policy_keep_format(policy, "GIT_CONFIG_VALUE_%d", count), item->valuestring);
+	}
+	if (count)
+		json_set_text(set, "GIT_CONFIG_COUNT", policy_keep_format(policy, "%d", count));
+	return r;
 }
 
 static int read_domains(struct reader *reader, const struct key *key, const cJSON *value)
@@ -193,8 +215,8 @@ static const struct key filesystem_keys[] = {
 	{ "filesystem.allowWrite", read_paths, NULL, SYNTAX_PATH, EFFECT_WRITE },
 	{ "filesystem.denyWrite", read_paths, NULL, SYNTAX_PATH, EFFECT_READ_ONLY },
 	{ "filesystem.allowGitConfig", read_flag },
-	{ "filesystem.disabled", read_unsupported },
-	{ "filesystem.default", read_default },
+	{ "filesystem.disabled", read_loosening },
+	{ "filesystem.default", read_loosening },
 	{ 0 },
 };
 
@@ -209,28 +231,36 @@ static const struct key network_keys[] = {
 	{ "network.allowLocalBinding", read_local_binding },
 	{ "network.allowLocalPorts", read_local_ports },
 	{ "network.allowMachLookup", read_nothing },
-	{ "network.tlsTerminate", read_unsupported },
-	{ "network.mitmProxy", read_unsupported },
-	{ "network.parentProxy", read_unsupported },
-	{ "network.httpProxyPort", read_unsupported },
-	{ "network.socksProxyPort", read_unsupported },
-	{ "network.allowRead", read_unsupported },
-	{ "network.allowWrite", read_unsupported },
-	{ "network.askRead", read_unsupported },
-	{ "network.askWrite", read_unsupported },
-	{ "network.denyRead", read_unsupported },
-	{ "network.denyWrite", read_unsupported },
-	{ "network.stripResponseHeaders", read_unsupported },
-	{ "network.refuseOpaqueTunnels", read_unsupported },
-	{ "network.requireHostMatch", read_unsupported },
+	{ "network.default", read_loosening },
+{ "network.allowPlaintextHeaderSet", read_proxied },
+{ "network.ambiguousRequestTarget", read_proxied },
+{ "network.tlsTerminate", read_proxied },
+	{ "network.mitmProxy", read_proxied },
+	{ "network.parentProxy", read_proxied },
+	{ "network.httpProxyPort", read_proxied },
+	{ "network.socksProxyPort", read_proxied },
+	{ "network.allowRead", read_proxied },
+	{ "network.allowWrite", read_proxied },
+	{ "network.askRead", read_proxied },
+	{ "network.askWrite", read_proxied },
+	{ "network.denyRead", read_proxied },
+	{ "network.denyWrite", read_proxied },
+	{ "network.stripResponseHeaders", read_proxied },
+	{ "network.refuseOpaqueTunnels", read_proxied },
+	{ "network.requireHostMatch", read_proxied },
 	{ 0 },
 };
 
 static const struct key credentials_keys[] = {
 	{ "credentials.files", read_credentials, NULL, SYNTAX_PATH, EFFECT_DENY },
 	{ "credentials.envVars", read_credentials },
+{ "credentials.allowPlaintextInject", read_proxied },
+{ "credentials.awsPairs", read_proxied },
+{ "credentials.sigv4", read_proxied },
 	{ 0 },
 };
+
+static const struct key git_keys[] = { { "git.safeDirectories", read_safe_folders }, { 0 } };
 
 static const struct key settings_keys[] = {
 	{ "$schema", read_nothing },
@@ -238,7 +268,10 @@ static const struct key settings_keys[] = {
 	{ "network", read_object, network_keys },
 	{ "credentials", read_object, credentials_keys },
 	{ "ignoreViolations", read_ignored },
-	{ "ripgrep", read_nothing },
+	{ "git", read_object, git_keys },
+{ "default", read_loosening },
+{ "allowNestedUserNamespaces", read_loosening },
+{ "ripgrep", read_nothing },
 	{ "seccomp", read_nothing },
 	{ "bwrapPath", read_nothing },
 	{ "socatPath", read_nothing },
@@ -253,18 +286,13 @@ static const struct key settings_keys[] = {
 	{ 0 },
 };
 
-static bool has_any(const cJSON *object, const struct key *keys)
-{
-	for (; keys->path; keys++)
-		if (json_get(object, strchr(keys->path, '.') + 1))
-			return true;
-	return false;
-}
 
 bool srt_detect(const cJSON *root)
 {
-	return has_any(json_get(root, "filesystem"), filesystem_keys) ||
-	       has_any(json_get(root, "network"), network_keys);
+	const cJSON *network = json_get(root, "network");
+
+	return cJSON_IsObject(json_get(root, "filesystem")) || json_get(network, "allowedDomains") ||
+	       json_get(network, "deniedDomains");
 }
 
 static int defaults_add(struct reader *reader, const cJSON *root)
@@ -279,7 +307,7 @@ static int defaults_add(struct reader *reader, const cJSON *root)
 
 		/* The first also follows a symlink of that name. */
 		r = rule_add(reader, root, key, SYNTAX_PATH, EFFECT_READ_ONLY, name);
-		if (r == 0 && !strchr(name, '/'))
+		if (r == 0)
 			r = rule_add(reader, root, key, SYNTAX_PATH, EFFECT_READ_ONLY,
 				     policy_keep_format(policy, "./**/%s", name));
 	}

@@ -32,6 +32,7 @@ static bool term_take(const char **at, const struct unit *units, double *total)
 	double number = 0;
 	double divisor = 0;
 	bool digits = false;
+	bool first = *total == 0; /* "1h30" could mean minutes or seconds */
 	char name[16] = " ";
 	size_t length = 1;
 
@@ -50,7 +51,7 @@ static bool term_take(const char **at, const struct unit *units, double *total)
 	for (; digits && units->names; units++) {
 		if (strstr(units->names, name)) {
 			*total += number * units->scale / (divisor ? divisor : 1);
-			return length > 1 || !**at;
+			return length > 1 || (first && !**at);
 		}
 	}
 	return false;

@@ -1,0 +1,129 @@
+#!/usr/bin/env bats
+# The presets: what they allow, what they protect, and whom they trust.
+# shellcheck disable=SC2016,SC2088 # "$" and "~" are for cordon to read
+
+bats_require_minimum_version 1.5.0
+load ../lib/policy
+
+setup() {
+	policy_setup
+}
+
+POLICY=coding
+
+repository() {
+	git init -q "$1"
+	git -C "$1" -c user.name=test -c user.email=test@example.org commit -q --allow-empty -m first
+}
+
+@test "base starts a program and shows nothing personal" {
+	POLICY=base
+	verdict allow read /usr/bin/env /etc/hosts /proc/self/maps
+	verdict allow write /dev/null /dev/shm/x
+	verdict quiet read /etc/passwd /proc/1/environ
+	verdict deny read /etc/shadow "$HOME/notes" x
+}
+
+@test "offline-data reads one folder and writes in another" {
+	POLICY=offline-data
+	verdict allow read input/a.csv output
+	verdict allow write output/b.csv
+	verdict deny write input/a.csv output other
+	verdict deny connect example.com:443
+}
+
+@test "coding protects hooks and config only in a repository that exists" {
+	verdict allow write .git/config .git/hooks/pre-commit
+	repository .
+	verdict deny write .git/hooks/pre-commit .git/commondir
+	verdict quiet write .git/config
+	verdict allow write .git/index .git/worktrees/a/commondir clone/.git/config
+	verdict allow read .git/config
+}
+
+@test "coding protects hooks wherever they really are" {
+	repository .
+	mkdir hooks scripts
+	rm -r .git/hooks
+	ln -s ../hooks .git/hooks
+	ln -s ../scripts/lint hooks/pre-commit
+	git config core.hooksPath .husky
+	verdict deny write hooks/post-merge scripts/lint .husky/pre-push
+	verdict allow write scripts/other
+	verdict allow read hooks/pre-commit
+}
+
+@test "a worktree may write its git folder, but not the main checkout, hooks or config" {
+	repository ../main
+	git -C ../main worktree add -q ../tree
+	cd ../tree
+	verdict allow write ../main/.git/objects/x ../main/.git/worktrees/tree/index
+	verdict deny write .git ../main/.git ../main/x ../main/.git/hooks/x ../main/.git/worktrees/tree/commondir
+	verdict quiet write ../main/.git/config
+}
+
+@test "a .git that points at someone else's repository opens nothing" {
+	repository ../other
+	git -C ../other worktree add -q ../tree
+	for target in "$HOME/other/.git" "$HOME/other/.git/worktrees/tree"; do
+		echo "gitdir: $target" >.git
+		verdict deny read ../other/.git/HEAD
+	done
+	rm .git
+	for target in ../other/.git ../tree/.git; do
+		ln -sfn "$target" .git
+		verdict deny read ../other/.git/HEAD
+	done
+}
+
+@test "a submodule's checkout may write its git folder" {
+	repository ../library
+	repository .
+	git -c protocol.file.allow=always submodule add -q "$HOME/library" part
+	cd part
+	verdict allow write ../.git/modules/part/index
+	verdict deny write ../.git/modules/part/hooks/x
+}
+
+@test "in the home folder coding warns, and its protections hold" {
+	run -0 cordon check --strict coding
+	cd "$HOME"
+	check_says 0 'the whole home folder'
+	verdict allow write notes
+	verdict deny read .ssh/id_ed25519 .SSH/config .aws/credentials .ssh/.env.example/key
+	verdict deny write .bashrc .zshrc .gitconfig .config/systemd/user/x .local/bin/ls
+	cd /
+	check_says 0 'every file'
+}
+
+@test "package caches are the sandboxes' own" {
+	verdict allow write "$HOME/.cache/cordon/npm/x"
+	verdict quiet write "$HOME/.cache/cordon" "$HOME/.npm/x" "$HOME/.cache/pip/x"
+}
+
+@test "every policy in the repository is valid, to cordon and to the schema" {
+	schema=$BATS_TEST_DIRNAME/../../policies/schema.json
+	instances=()
+	for file in "${schema%/*}"/*.json "$BATS_TEST_DIRNAME/../fuzz/policy/full.json"; do
+		[[ $file != "$schema" ]] || continue
+		cordon check "$file"
+		sed -E 's#(^|[[:space:]])//.*##' "$file" >"${file##*/}"
+		instances+=(--instance "${file##*/}")
+	done
+	/usr/bin/python3 -m jsonschema "${instances[@]}" "$schema"
+	for bad in '{"files": {"denny": []}}' '{"mode": "off"}' '{"resources": {"processes": 0}}'; do
+		policy "$bad"
+		run -1 /usr/bin/python3 -m jsonschema --instance p.json "$schema"
+	done
+}
+
+@test "cordon knows every key of the schema" {
+	schema=$BATS_TEST_DIRNAME/../../policies/schema.json
+	jq -c '.properties | to_entries[] | {(.key): 0}, {(.key): {(.value.properties // {} | keys[]): 0}}' "$schema" >keys
+	[[ $(wc -l <keys) -gt 30 ]]
+	while read -r text; do
+		policy "$text"
+		run cordon check p.json
+		[[ $output != *'unknown key'* ]]
+	done <keys
+}
