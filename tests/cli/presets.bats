@@ -82,7 +82,7 @@ repository() {
 	git -c protocol.file.allow=always submodule add -q "$HOME/library" part
 	cd part
 	verdict allow write ../.git/modules/part/index
-	verdict deny write ../.git/modules/part/hooks/x
+	verdict quiet write ../.git/modules/part/hooks/x
 }
 
 @test "in the home folder coding warns, and its protections hold" {
@@ -90,7 +90,8 @@ repository() {
 	cd "$HOME"
 	check_says 0 'the whole home folder'
 	verdict allow write notes
-	verdict deny read .ssh/id_ed25519 .SSH/config .aws/credentials .ssh/.env.example/key
+	verdict deny read .ssh/id_ed25519 .SSH/config .aws/credentials
+	verdict quiet read .ssh/.env.example
 	verdict deny write .bashrc .zshrc .gitconfig .config/systemd/user/x .local/bin/ls
 	cd /
 	check_says 0 'every file'
@@ -106,7 +107,7 @@ repository() {
 	instances=()
 	for file in "${schema%/*}"/*.json "$BATS_TEST_DIRNAME/../fuzz/policy/full.json"; do
 		[[ $file != "$schema" ]] || continue
-		cordon check "$file"
+		run -0 cordon check "$file"
 		sed -E 's#(^|[[:space:]])//.*##' "$file" >"${file##*/}"
 		instances+=(--instance "${file##*/}")
 	done

@@ -1,6 +1,7 @@
 /*
- * The automaton while it is built. A state is the set of graph nodes that are live, and a scope: the standing that
- * the folders above have passed down. Folding matched rules into the scope at each "/" keeps the sets small.
+ * The automaton while it is built. A state is the set of graph nodes that are live, and a scope: the standing
+ * that the folders above have passed down. Folding matched rules into the scope at each "/" keeps the sets
+ * small.
  */
 #pragma once
 
@@ -67,7 +68,8 @@ struct builder {
 
 uint32_t scope_number(struct builder *b, const struct standing *standing);
 
-/* The scopes at a state's own path and beneath it. `claimed` is the signature of its nodes that end a pattern. */
+/* The scopes at a state's own path and beneath it. `claimed` is the signature of its nodes that end a
+ * pattern. */
 struct memo scope_follow(struct builder *b, const struct state *state, uint64_t claimed);
 
 /* The ruling just after a "/": what holds for the folder, and the protections that are still to match. */

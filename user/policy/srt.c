@@ -58,17 +58,19 @@ static int read_paths(struct reader *reader, const struct key *key, const cJSON 
 static bool is_off(const cJSON *value)
 {
 	return cJSON_IsFalse(value) || cJSON_IsNull(value) ||
-	       ((cJSON_IsArray(value) || cJSON_IsObject(value)) && !value->child && strcmp(value->string, "tlsTerminate") != 0);
+	       ((cJSON_IsArray(value) || cJSON_IsObject(value)) && !value->child &&
+		strcmp(value->string, "tlsTerminate") != 0);
 }
 
 static int read_proxied(struct reader *reader, const struct key *key, const cJSON *value)
 {
 	if (is_off(value))
 		return 0;
-	return reader_fail(reader, value,
-			   "cordon cannot honour %s, which needs an intercepting proxy; a cordon policy's `apis` can "
-			   "limit requests and keep their secrets outside the sandbox",
-			   key->path);
+	return reader_fail(
+		reader, value,
+		"cordon cannot honour %s, which needs an intercepting proxy; a cordon policy's `apis` can "
+		"limit requests and keep their secrets outside the sandbox",
+		key->path);
 }
 
 /* A key that would switch some confinement off. */
@@ -76,7 +78,9 @@ static int read_loosening(struct reader *reader, const struct key *key, const cJ
 {
 	if (is_off(value) || (cJSON_IsString(value) && strcmp(value->valuestring, "deny") == 0))
 		return 0;
-	return reader_fail(reader, value, "cordon cannot honour %s; take it out, and list what should be allowed", key->path);
+	return reader_fail(reader, value,
+			   "cordon cannot honour %s; take it out, and list what should be allowed",
+			   key->path);
 }
 
 /* git takes settings from numbered variables. */
@@ -89,7 +93,8 @@ static int read_safe_folders(struct reader *reader, const struct key *key, const
 
 	for (const cJSON *item = value->child; r == 0 && item; item = item->next, count++) {
 		json_set_text(set, policy_keep_format(policy, "GIT_CONFIG_KEY_%d", count), "safe.directory");
-		json_set_text(set, policy_keep_format(policy, "GIT_CONFIG_VALUE_%d", count), item->valuestring);
+		json_set_text(set, policy_keep_format(policy, "GIT_CONFIG_VALUE_%d", count),
+			      item->valuestring);
 	}
 	if (count)
 		json_set_text(set, "GIT_CONFIG_COUNT", policy_keep_format(policy, "%d", count));
@@ -232,9 +237,9 @@ static const struct key network_keys[] = {
 	{ "network.allowLocalPorts", read_local_ports },
 	{ "network.allowMachLookup", read_nothing },
 	{ "network.default", read_loosening },
-{ "network.allowPlaintextHeaderSet", read_proxied },
-{ "network.ambiguousRequestTarget", read_proxied },
-{ "network.tlsTerminate", read_proxied },
+	{ "network.allowPlaintextHeaderSet", read_proxied },
+	{ "network.ambiguousRequestTarget", read_proxied },
+	{ "network.tlsTerminate", read_proxied },
 	{ "network.mitmProxy", read_proxied },
 	{ "network.parentProxy", read_proxied },
 	{ "network.httpProxyPort", read_proxied },
@@ -254,9 +259,9 @@ static const struct key network_keys[] = {
 static const struct key credentials_keys[] = {
 	{ "credentials.files", read_credentials, NULL, SYNTAX_PATH, EFFECT_DENY },
 	{ "credentials.envVars", read_credentials },
-{ "credentials.allowPlaintextInject", read_proxied },
-{ "credentials.awsPairs", read_proxied },
-{ "credentials.sigv4", read_proxied },
+	{ "credentials.allowPlaintextInject", read_proxied },
+	{ "credentials.awsPairs", read_proxied },
+	{ "credentials.sigv4", read_proxied },
 	{ 0 },
 };
 
@@ -269,9 +274,9 @@ static const struct key settings_keys[] = {
 	{ "credentials", read_object, credentials_keys },
 	{ "ignoreViolations", read_ignored },
 	{ "git", read_object, git_keys },
-{ "default", read_loosening },
-{ "allowNestedUserNamespaces", read_loosening },
-{ "ripgrep", read_nothing },
+	{ "default", read_loosening },
+	{ "allowNestedUserNamespaces", read_loosening },
+	{ "ripgrep", read_nothing },
 	{ "seccomp", read_nothing },
 	{ "bwrapPath", read_nothing },
 	{ "socatPath", read_nothing },
@@ -285,7 +290,6 @@ static const struct key settings_keys[] = {
 	{ "windows", read_nothing },
 	{ 0 },
 };
-
 
 bool srt_detect(const cJSON *root)
 {
