@@ -62,6 +62,14 @@ bool digest_equal(const struct digest *a, const struct digest *b)
 	return memcmp(a, b, sizeof(*a)) == 0;
 }
 
+bool digest_is_among(const struct digest *digest, const struct digest *list, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (digest_equal(digest, &list[i]))
+			return true;
+	return false;
+}
+
 struct digest digest_of(const void *bytes, size_t length)
 {
 	struct digest digest;
@@ -175,7 +183,7 @@ static int digest_store(int dir_fd, const char *name, mode_t mode, const struct 
 	return r == 0 && fsync(dir_fd) < 0 ? -errno : r;
 }
 
-static int digest_load(int dir_fd, const char *name, struct digest *ret_digest)
+int digest_load(int dir_fd, const char *name, struct digest *ret_digest)
 {
 	auto_buffer struct buffer text = { 0 };
 

@@ -22,11 +22,15 @@ struct signer {
 };
 
 bool digest_equal(const struct digest *a, const struct digest *b);
+bool digest_is_among(const struct digest *digest, const struct digest *list, size_t count);
 struct digest digest_of(const void *bytes, size_t length);
 
 /* Read 64 lowercase hex digits, bare or as a JSON string. */
 bool digest_parse(const char *hex, size_t length, struct digest *ret_digest);
 bool digest_from_span(struct span span, struct digest *ret_digest);
+
+/* The same from the first line of a file. */
+int digest_load(int dir_fd, const char *name, struct digest *ret_digest);
 
 void digest_add(struct buffer *out, const struct digest *digest);
 void member_add_digest(struct buffer *out, const char *key, const struct digest *digest);

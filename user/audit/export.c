@@ -1,7 +1,9 @@
 /* Streams the record through one of the export formats. */
 #include "audit/export.h"
 
+#include "audit/formats.h"
 #include "base/cleanup.h"
+#include "base/text.h"
 
 #define PIECE_BYTES (64U << 10)
 
@@ -21,6 +23,9 @@ static void jsonl_add_record(struct export_space *space, const struct record *re
 
 static const struct export_format formats[] = {
 	{ "jsonl", "application/x-ndjson", "jsonl", NULL, jsonl_add_record },
+	{ "csv", "text/csv; charset=utf-8", "csv", csv_add_header, csv_add_record },
+	{ "cef", "text/plain; charset=utf-8", "cef", NULL, cef_add_record },
+	{ "ocsf", "application/x-ndjson", "ocsf.jsonl", NULL, ocsf_add_record },
 };
 
 const struct export_format *export_format_find(const char *name, struct error *err)
@@ -71,4 +76,16 @@ int audit_export(const char *dir, const struct audit_filter *filter, const struc
 	buffer_free(&export.space.text);
 	buffer_free(&export.space.scratch);
 	return r;
+}
+
+const char *format_visible(struct export_space *space, struct span value)
+{
+	buffer_clear(&space->text);
+	if (!span_is_text(value))
+		buffer_add(&space->text, value.at, value.length);
+	else if (span_is_plain(value))
+		buffer_add(&space->text, value.at + 1, value.length - 2);
+	else
+		text_add_visible(&space->text, span_text(&space->scratch, value));
+	return buffer_text(&space->text);
 }

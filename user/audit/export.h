@@ -5,12 +5,7 @@
 
 #include <stdio.h>
 
-/* Where a format's writer works. */
-struct export_space {
-	struct buffer out;
-	struct buffer text;
-	struct buffer scratch;
-};
+struct export_space;
 
 struct export_format {
 	const char *name;

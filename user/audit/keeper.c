@@ -1,6 +1,7 @@
 /* Does the slow work on the record's folder: syncs, the anchor, compression and retention. */
 #include "audit/keeper.h"
 
+#include "audit/retention.h"
 #include "audit/segment.h"
 #include "audit/worker.h"
 #include "base/cleanup.h"
@@ -82,7 +83,7 @@ static int tidy_step(struct keeper *keeper, uint64_t open)
 			return r < 0 ? r : 1;
 		}
 	}
-	return 0;
+	return retention_step(keeper->dir_fd, keeper->config, keeper->signer, when_now_ns());
 }
 
 static uint64_t round_ms(const struct keeper *keeper)

@@ -2,8 +2,10 @@
 #include "audit/log.h"
 
 #include "audit/compose.h"
+#include "audit/forwarder.h"
 #include "audit/keeper.h"
 #include "audit/resume.h"
+#include "audit/segment.h"
 #include "audit/shared_policy.h"
 #include "base/cleanup.h"
 #include "base/when.h"
@@ -30,6 +32,7 @@ struct audit_log {
 	struct signer signer;
 	struct spool *spool;
 	struct keeper *keeper;
+	struct forwarder *forwarder; /* or NULL */
 	audit_listener *listener;
 	void *context;
 
@@ -109,7 +112,7 @@ static void segment_begin(struct audit_log *log)
 	memset(log->policies, 0, sizeof(log->policies));
 
 	line_begin(log, MAX(log->segment_ns, log->latest_ns), "segment");
-	member_add_number(&log->line, "format", RECORD_FORMAT);
+	segment_add_origin(&log->line);
 	member_add_digest(&log->line, "head", &log->chained.hash);
 	if (line_chain(log))
 		line_announce(log, NULL);
@@ -268,11 +271,13 @@ static void on_written(void *context, const struct spool_progress *progress)
 	struct audit_log *log = context;
 
 	keeper_update(log->keeper, progress);
+	if (log->forwarder)
+		forwarder_update(log->forwarder, progress->segment);
 }
 
 static void log_free(struct audit_log *log)
 {
-	if (!spool_free(log->spool) || !keeper_free(log->keeper))
+	if (!spool_free(log->spool) || !keeper_free(log->keeper) || !forwarder_free(log->forwarder))
 		return;
 	close_fd(&log->dir_fd);
 	buffer_free(&log->line);
@@ -334,6 +339,8 @@ static int log_start(struct audit_log *log, const struct audit_options *options,
 		r = anchor_write(log->dir_fd, &log->signer, &resume.last);
 	if (r == 0)
 		r = keeper_new(log->dir_fd, &log->config, &log->signer, &log->keeper);
+	if (r == 0 && log->config.syslog.transport)
+		r = forwarder_new(log->dir_fd, &log->config.syslog, resume.last.seq, &log->forwarder);
 	if (r == 0)
 		r = spool_new(log->dir_fd, on_written, log, &log->spool);
 	if (r < 0)

@@ -18,6 +18,7 @@ struct reading {
 	uint64_t done_bytes;
 	struct shared_policies policies;
 	struct buffer scratch;
+	struct buffer hostname;
 	uint64_t damaged;
 	struct error damage; /* the first */
 };
@@ -28,6 +29,7 @@ static void reading_free(struct reading *reading)
 	segment_list_free(&reading->list);
 	shared_policies_free(&reading->policies);
 	buffer_free(&reading->scratch);
+	buffer_free(&reading->hostname);
 }
 
 static bool list_has(const char *list, const char *word, size_t length)
@@ -105,6 +107,17 @@ static void damage_note(struct reading *reading, const struct segment_reader *re
 		error_say(&reading->damage, -EBADMSG, "line %" PRIu64 " of %s", line, reader->name.text);
 }
 
+static void hostname_carry(struct buffer *hostname, bool opens_segment, struct record *record)
+{
+	if (opens_segment) {
+		struct span given = record_get(record, "hostname");
+
+		buffer_clear(hostname);
+		buffer_add(hostname, given.at, span_is_text(given) ? given.length : 0);
+	}
+	record->hostname = (struct span){ hostname->data, hostname->length };
+}
+
 static int segment_read(struct reading *reading, uint64_t first, struct error *err)
 {
 	auto_segment_reader struct segment_reader reader = { 0 };
@@ -123,8 +136,9 @@ static int segment_read(struct reading *reading, uint64_t first, struct error *e
 			damage_note(reading, &reader, reader.number);
 			continue;
 		}
-		if (reader.number == 1 && span_number(record_get(&record, "format")) > RECORD_FORMAT)
-			return error_say(err, -EPROTONOSUPPORT, "%s needs a newer cordon", reader.name.text);
+		if (segment_format_check(&reader, &record, err) < 0)
+			return -EPROTONOSUPPORT;
+		hostname_carry(&reading->hostname, reader.number == 1, &record);
 		shared_policies_note(&reading->policies, &record);
 		if (!filter_passes(reading->filter, &record, &reading->scratch))
 			continue;

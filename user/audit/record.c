@@ -45,6 +45,15 @@ static const char *skip_plain(const char *at, const char *end)
 	return at;
 }
 
+/* The same, to the last byte. */
+static const char *skip_printable(const char *at, const char *end)
+{
+	at = skip_plain(at, end);
+	while (at < end && *at >= ' ' && *at <= '~' && *at != '"' && *at != '\\')
+		at++;
+	return at;
+}
+
 static const char *skip_escape(const char *at, const char *end)
 {
 	if (at < end && *at && strchr("\"\\/bfnrt", *at))
@@ -226,6 +235,13 @@ bool span_is_text(struct span span)
 	return span.length && span.at[0] == '"';
 }
 
+bool span_is_plain(struct span span)
+{
+	const char *end = span.at + span.length - 1;
+
+	return skip_printable(span.at + 1, end) == end;
+}
+
 bool span_is_true(struct span span)
 {
 	return span.length && span.at[0] == 't';
@@ -305,11 +321,7 @@ void member_add_text(struct buffer *out, const char *key, const char *text)
 	member_add_key(out, key);
 
 	size_t length = strlen(text);
-	const char *rest = skip_plain(text, text + length);
-	while (*rest >= ' ' && *rest <= '~' && *rest != '"' && *rest != '\\')
-		rest++;
-
-	char *end = *rest ? NULL : buffer_reserve(out, length + 2);
+	char *end = *skip_printable(text, text + length) ? NULL : buffer_reserve(out, length + 2);
 	if (!end) {
 		text_add_json(out, text);
 		return;

@@ -47,6 +47,7 @@ struct record {
 	struct span fields[FIELDS];
 	bool has_others; /* members that `enum field` lacks */
 	uint64_t seq;
+	struct span hostname; /* of the host that wrote it; audit/reader.h sets it */
 };
 
 /* Accepts one JSON object in valid UTF-8, with no space between tokens, that has a seq, a time and a type. */
@@ -82,6 +83,9 @@ bool record_is_kill(const struct record *record);
 
 bool span_is_text(struct span span);
 bool span_is_true(struct span span);
+
+/* Whether a string is printable ASCII with no escape, so that what stands between its quotes is its text. */
+bool span_is_plain(struct span span);
 
 /* A whole number of up to 18 digits, or 0. */
 uint64_t span_number(struct span span);

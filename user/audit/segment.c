@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <sys/stat.h>
+#include <sys/utsname.h>
 
 #define PREFIX "audit-"
 #define DRAFT_FILE "draft.tmp"
@@ -189,6 +190,23 @@ struct span segment_rest(const struct segment_reader *reader)
 {
 	return (struct span){ buffer_text(&reader->held) + reader->taken,
 			      reader->held.length - reader->taken };
+}
+
+int segment_format_check(const struct segment_reader *reader, const struct record *record, struct error *err)
+{
+	if (reader->number > 1 || span_number(record_get(record, "format")) <= RECORD_FORMAT)
+		return 0;
+	return error_say(err, -EPROTONOSUPPORT, "%s is in a newer format: read it with a newer cordon",
+			 reader->name.text);
+}
+
+void segment_add_origin(struct buffer *line)
+{
+	struct utsname host = { 0 };
+
+	uname(&host);
+	member_add_number(line, "format", RECORD_FORMAT);
+	member_add_text(line, "hostname", host.nodename);
 }
 
 uint64_t segment_offset(const struct segment_reader *reader)

@@ -59,6 +59,12 @@ int segment_next(struct segment_reader *reader, struct span *ret_line);
 /* At the end: the bytes after the last newline. */
 struct span segment_rest(const struct segment_reader *reader);
 
+/* Refuses a segment whose first record, just read, gives a format that is newer than this version's. */
+int segment_format_check(const struct segment_reader *reader, const struct record *record, struct error *err);
+
+/* Adds what the first record of a segment must give: the format and this host's name. */
+void segment_add_origin(struct buffer *line);
+
 /* How far into the file the reader is. */
 uint64_t segment_offset(const struct segment_reader *reader);
 

@@ -45,8 +45,10 @@ void shared_policies_fill(struct shared_policies *policies, struct record *recor
 		buffer_clear(line);
 		buffer_add(line, record->line.at, record->line.length);
 		shared_policy_append(line, &policies->held[i].text);
-		if (record_parse(line->data, line->length, &filled))
-			*record = filled;
+		if (!record_parse(line->data, line->length, &filled))
+			return;
+		filled.hostname = record->hostname;
+		*record = filled;
 		return;
 	}
 }

@@ -1,5 +1,6 @@
 /* cordon audit: chooses between its two actions, and does `export`. */
 #include "audit/export.h"
+#include "cli/audit_verify.h"
 #include "cli/selection.h"
 #include "cli/verb.h"
 
@@ -65,13 +66,17 @@ static int export_main(int argc, char **argv)
 
 static int audit_main(int argc, char **argv)
 {
-	static char export_title[] = "cordon audit export";
+	static char export_title[] = "cordon audit export", verify_title[] = "cordon audit verify";
 	const char *action = argc > 1 ? argv[1] : "";
 	bool help = strcmp(action, "--help") == 0 || strcmp(action, "-h") == 0;
 
 	if (strcmp(action, "export") == 0) {
 		argv[1] = export_title;
 		return export_main(argc - 1, argv + 1);
+	}
+	if (strcmp(action, "verify") == 0) {
+		argv[1] = verify_title;
+		return audit_verify_main(argc - 1, argv + 1);
 	}
 	if (*action && !help)
 		complain("audit has no action \"%s\"", action);

@@ -1,6 +1,7 @@
-/* The options with which `audit export` and `report` choose records, and the progress that they show. */
+/* What `audit` and `report` share: the options that choose records and say whom to trust, and progress. */
 #include "cli/selection.h"
 
+#include "audit/verify.h"
 #include "base/cleanup.h"
 #include "base/layout.h"
 #include "base/text.h"
@@ -15,7 +16,9 @@ enum {
 	OPTION_SANDBOX,
 	OPTION_LABEL,
 	OPTION_SINCE,
-	OPTION_UNTIL
+	OPTION_UNTIL,
+	OPTION_KEY,
+	OPTION_CHECKPOINTS
 };
 
 static const struct argp_option options[] = {
@@ -74,6 +77,30 @@ static error_t option_parse(int key, char *value, struct argp_state *state)
 }
 
 const struct argp selection_argp = { options, option_parse };
+
+static const struct argp_option trust_options[] = {
+	{ "key", OPTION_KEY, "PUBLIC_KEY", 0,
+	  "The key that must have signed: 64 hex digits, or a copy of audit.pub" },
+	{ "checkpoints", OPTION_CHECKPOINTS, "FILE", 0,
+	  "Checkpoints kept on another host, such as a syslog file" },
+	{ 0 },
+};
+
+static error_t trust_option_parse(int key, char *value, struct argp_state *state)
+{
+	struct verify_options *trust = state->input;
+	struct error err;
+
+	if (key == OPTION_CHECKPOINTS)
+		trust->checkpoints = value;
+	else if (key != OPTION_KEY)
+		return ARGP_ERR_UNKNOWN;
+	else if (verify_options_add_key(trust, value, &err) < 0)
+		argp_error(state, "%s", err.message);
+	return 0;
+}
+
+const struct argp trust_argp = { trust_options, trust_option_parse };
 
 void selection_free(struct selection *selection)
 {

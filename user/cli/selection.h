@@ -1,4 +1,4 @@
-/* The options with which `audit export` and `report` choose records, and the progress that they show. */
+/* What `audit` and `report` share: the options that choose records and say whom to trust, and progress. */
 #pragma once
 
 #include "audit/reader.h"
@@ -18,6 +18,9 @@ struct selection {
 
 /* --dir, --sandbox, --label, --since and --until. Its input is a zeroed struct selection. */
 extern const struct argp selection_argp;
+
+/* --key and --checkpoints. Its input is a zeroed struct verify_options. */
+extern const struct argp trust_argp;
 
 void selection_free(struct selection *selection);
 

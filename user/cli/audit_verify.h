@@ -1,0 +1,4 @@
+/* cordon audit verify */
+#pragma once
+
+int audit_verify_main(int argc, char **argv);
