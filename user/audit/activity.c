@@ -44,7 +44,7 @@ enum severity severity_of(const struct record *record)
 										       : SEVERITY_INFO;
 }
 
-bool endpoint_parse(struct span target, struct endpoint *ret_endpoint)
+bool peer_parse(struct span target, struct peer *ret_peer)
 {
 	const char *colon = span_is_text(target) ? memrchr(target.at, ':', target.length) : NULL;
 	if (!colon)
@@ -56,11 +56,11 @@ bool endpoint_parse(struct span target, struct endpoint *ret_endpoint)
 	uint64_t port = span_number((struct span){ colon + 1, target.at + target.length - 2 - colon });
 	struct in6_addr parsed;
 
-	if (length >= sizeof(ret_endpoint->address) || port > UINT16_MAX)
+	if (length >= sizeof(ret_peer->address) || port > UINT16_MAX)
 		return false;
-	*ret_endpoint = (struct endpoint){ .port = port, .ipv6 = ipv6 };
-	memcpy(ret_endpoint->address, address, length);
-	return inet_pton(ipv6 ? AF_INET6 : AF_INET, ret_endpoint->address, &parsed) == 1;
+	*ret_peer = (struct peer){ .port = port, .ipv6 = ipv6 };
+	memcpy(ret_peer->address, address, length);
+	return inet_pton(ipv6 ? AF_INET6 : AF_INET, ret_peer->address, &parsed) == 1;
 }
 
 void others_add(struct buffer *out, const struct record *record)

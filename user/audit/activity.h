@@ -24,14 +24,14 @@ enum severity {
 enum activity activity_of(const struct record *record);
 enum severity severity_of(const struct record *record);
 
-struct endpoint {
+struct peer {
 	char address[46];
 	unsigned port;
 	bool ipv6;
 };
 
 /* Reads a target such as 192.0.2.1:443 or [::1]:80. A unix socket is none. */
-bool endpoint_parse(struct span target, struct endpoint *ret_endpoint);
+bool peer_parse(struct span target, struct peer *ret_peer);
 
 /* Adds `,"key":value` for each member that `enum field` lacks. */
 void others_add(struct buffer *out, const struct record *record);

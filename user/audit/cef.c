@@ -59,14 +59,14 @@ static void endpoint_add(struct export_space *space, const struct record *record
 	static const char *const leads[2][2] = { { " dst=", " c6a3Label=destination c6a3=" },
 						 { " src=", " c6a2Label=source c6a2=" } };
 	bool inbound = span_is(record->fields[FIELD_OP], "accept");
-	struct endpoint endpoint;
+	struct peer peer;
 
-	if (!endpoint_parse(record->fields[FIELD_TARGET], &endpoint))
+	if (!peer_parse(record->fields[FIELD_TARGET], &peer))
 		return;
-	buffer_add_text(&space->out, leads[inbound][endpoint.ipv6]);
-	buffer_add_text(&space->out, endpoint.address);
+	buffer_add_text(&space->out, leads[inbound][peer.ipv6]);
+	buffer_add_text(&space->out, peer.address);
 	buffer_add_text(&space->out, inbound ? " spt=" : " dpt=");
-	buffer_add_number(&space->out, endpoint.port);
+	buffer_add_number(&space->out, peer.port);
 }
 
 static void target_add(struct export_space *space, const struct record *record)

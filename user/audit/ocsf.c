@@ -145,11 +145,11 @@ static void network_activity_add(struct export_space *space, const struct record
 {
 	const struct span *fields = record->fields;
 	struct buffer *out = &space->out;
-	struct endpoint peer;
+	struct peer peer;
 
 	buffer_add_text(out,
 			span_is(fields[FIELD_OP], "accept") ? ",\"src_endpoint\":" : ",\"dst_endpoint\":");
-	if (endpoint_parse(fields[FIELD_TARGET], &peer)) {
+	if (peer_parse(fields[FIELD_TARGET], &peer)) {
 		number_add(out, "{\"port\":", peer.port);
 		member_add_text(out, "ip", peer.address);
 	} else {

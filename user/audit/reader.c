@@ -70,28 +70,41 @@ static bool has_label(struct span labels, const char *wanted, struct buffer *scr
 	return false;
 }
 
-static bool filter_passes(const struct audit_filter *filter, const struct record *record,
+bool audit_filter_selects(const struct audit_filter *filter, const struct record *record,
 			  struct buffer *scratch)
 {
-	const struct span *fields = record->fields;
-	struct span verdict = fields[FIELD_VERDICT];
+	struct span name = record->fields[FIELD_SANDBOX];
 
-	if (filter->sandbox && !span_is(fields[FIELD_SANDBOX_ID], filter->sandbox) &&
-	    (!fields[FIELD_SANDBOX].length ||
-	     strcmp(span_text(scratch, fields[FIELD_SANDBOX]), filter->sandbox) != 0))
-		return false;
-	if (filter->verdicts &&
-	    (!span_is_text(verdict) || !list_has(filter->verdicts, verdict.at + 1, verdict.length - 2)))
+	if (filter->sandbox && !span_is(record->fields[FIELD_SANDBOX_ID], filter->sandbox) &&
+	    (!name.length || strcmp(span_text(scratch, name), filter->sandbox) != 0))
 		return false;
 	for (const char *const *label = filter->labels; label && *label; label++)
-		if (!has_label(fields[FIELD_LABELS], *label, scratch))
+		if (!has_label(record->fields[FIELD_LABELS], *label, scratch))
 			return false;
+	return true;
+}
+
+int audit_filter_place(const struct audit_filter *filter, const struct record *record)
+{
 	if (!filter->since_ns && !filter->until_ns)
-		return true;
+		return 0;
 
 	/* Records keep microseconds. */
 	uint64_t time_ns = record_time_ns(record);
-	return time_ns / 1000 >= filter->since_ns / 1000 && (!filter->until_ns || time_ns < filter->until_ns);
+	if (time_ns / 1000 < filter->since_ns / 1000)
+		return -1;
+	return filter->until_ns && time_ns >= filter->until_ns;
+}
+
+static bool filter_passes(const struct audit_filter *filter, const struct record *record,
+			  struct buffer *scratch)
+{
+	struct span verdict = record->fields[FIELD_VERDICT];
+
+	if (filter->verdicts &&
+	    (!span_is_text(verdict) || !list_has(filter->verdicts, verdict.at + 1, verdict.length - 2)))
+		return false;
+	return audit_filter_selects(filter, record, scratch) && audit_filter_place(filter, record) == 0;
 }
 
 void audit_progress_note(const struct audit_progress *progress, const struct segment_reader *reader,

@@ -36,6 +36,13 @@ int audit_read_records(const char *dir, const struct audit_filter *filter, audit
 /* Refuses a filter that could match nothing: an unknown verdict, or times the wrong way round. */
 int audit_filter_check(const struct audit_filter *filter, struct error *err);
 
+/* Whether a record is of the filter's sandbox and labels. */
+bool audit_filter_selects(const struct audit_filter *filter, const struct record *record,
+			  struct buffer *scratch);
+
+/* -1 if a record is from before the filter's period, 1 if from after it, else 0. */
+int audit_filter_place(const struct audit_filter *filter, const struct record *record);
+
 /* For readers of segments: reports at every so many lines. */
 struct segment_reader;
 void audit_progress_note(const struct audit_progress *progress, const struct segment_reader *reader,

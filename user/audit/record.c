@@ -218,10 +218,7 @@ struct span record_get(const struct record *record, const char *key)
 
 uint64_t record_time_ns(const struct record *record)
 {
-	struct span time = record->fields[FIELD_TIME];
-	uint64_t ns;
-
-	return when_parse_instant(time.at + 1, time.length - 2, &ns) ? ns : 0;
+	return span_time_ns(record->fields[FIELD_TIME]);
 }
 
 bool record_is_kill(const struct record *record)
@@ -245,6 +242,13 @@ bool span_is_plain(struct span span)
 bool span_is_true(struct span span)
 {
 	return span.length && span.at[0] == 't';
+}
+
+uint64_t span_time_ns(struct span span)
+{
+	uint64_t ns;
+
+	return span_is_text(span) && when_parse_instant(span.at + 1, span.length - 2, &ns) ? ns : 0;
 }
 
 uint64_t span_number(struct span span)

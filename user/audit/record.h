@@ -71,6 +71,16 @@ static inline bool span_is(struct span span, const char *word)
 	return span.length == length + 2 && span.at[0] == '"' && memcmp(span.at + 1, word, length) == 0;
 }
 
+static inline bool span_equal(struct span a, struct span b)
+{
+	return a.length == b.length && (!a.length || memcmp(a.at, b.at, a.length) == 0);
+}
+
+static inline struct span buffer_span(const struct buffer *buffer)
+{
+	return (struct span){ buffer->data, buffer->length };
+}
+
 static inline bool record_is(const struct record *record, const char *type)
 {
 	return span_is(record->fields[FIELD_TYPE], type);
@@ -86,6 +96,8 @@ bool span_is_true(struct span span);
 
 /* Whether a string is printable ASCII with no escape, so that what stands between its quotes is its text. */
 bool span_is_plain(struct span span);
+
+uint64_t span_time_ns(struct span span);
 
 /* A whole number of up to 18 digits, or 0. */
 uint64_t span_number(struct span span);

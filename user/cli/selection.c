@@ -109,7 +109,6 @@ void selection_free(struct selection *selection)
 }
 
 static struct {
-	const char *activity;
 	uint64_t due_ns;
 	bool shown;
 } progress;
@@ -122,14 +121,14 @@ static void progress_show(void *context, uint64_t done_bytes, uint64_t total_byt
 		return;
 	progress.due_ns = now_ns + PROGRESS_EVERY_NS;
 	progress.shown = true;
-	fprintf(stderr, "\r%s: %3d%%", progress.activity, (int)MIN(100, done_bytes * 100 / total_bytes));
+	fprintf(stderr, "\r%s: %3d%%\033[K", (const char *)context,
+		(int)MIN(100, done_bytes * 100 / total_bytes));
 }
 
 struct audit_progress progress_begin(const char *activity)
 {
-	progress.activity = activity;
 	progress.due_ns = when_steady_ns() + PROGRESS_EVERY_NS;
-	return (struct audit_progress){ isatty(STDERR_FILENO) ? progress_show : NULL };
+	return (struct audit_progress){ isatty(STDERR_FILENO) ? progress_show : NULL, (void *)activity };
 }
 
 void progress_end(void)

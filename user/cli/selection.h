@@ -14,8 +14,6 @@ struct selection {
 	struct buffer texts[SELECTION_MAX_LABELS + 1]; /* the labels, then the sandbox */
 };
 
-#define auto_selection __attribute__((cleanup(selection_free)))
-
 /* --dir, --sandbox, --label, --since and --until. Its input is a zeroed struct selection. */
 extern const struct argp selection_argp;
 
