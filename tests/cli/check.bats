@@ -136,6 +136,9 @@ bounded() {
 	bounded verdict deny read /data/customer-2500/files/a.key /data/customer-5001/files/a
 	bounded verdict quiet read /data/customer-4321/files/.env
 	bounded verdict allow connect 192.0.2.1:2500
+	policy "{\"extends\": [\"coding\"], \"files\": {\"read_only\": [$(many 10000 kept-%g)]}}"
+	bounded verdict deny write kept-9999/a
+	bounded verdict allow write kept-10001/a
 	bounded refused "{\"files\": {\"read\": [$(many 10001 /d/%g)]}}" 'at most 10000 rules'
 }
 

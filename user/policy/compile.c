@@ -6,8 +6,11 @@
 
 #include <string.h>
 
-/* See allows_merge. */
-#define MERGE_ABOVE_STATES 60000
+/* See needs_merging. */
+#define MERGE_FROM_RULES 500
+#define MERGE_FROM_STATES 60000
+#define EFFECTS_MERGED                                                                                       \
+	(EFFECT_BIT(READ) | EFFECT_BIT(WRITE) | EFFECT_BIT(EXEC) | EFFECT_BIT(READ_ONLY) | EFFECT_BIT(QUIET))
 
 static bool has_exec_rules(const struct policy *policy)
 {
@@ -18,9 +21,9 @@ static bool has_exec_rules(const struct policy *policy)
 }
 
 /* Adds a rule that is only listed, and gives its number. */
-static uint16_t built_in_add(struct policy *policy, const char *key, const char *pattern)
+static uint16_t listing_add(struct policy *policy, const char *key, const char *pattern, const char *source)
 {
-	struct rule rule = { key, pattern, pattern, { BUILT_IN }, SYNTAX_NONE, .preset = true };
+	struct rule rule = { key, pattern, pattern, { source }, SYNTAX_NONE, .preset = true };
 
 	policy->out_of_memory |= !array_push(&policy->rules, rule);
 	return policy->rules.count;
@@ -31,7 +34,7 @@ static void loaders_deny(struct policy *policy)
 {
 	static const char *const loaders[] = { "**/ld-linux*.so*", "**/ld-musl*", "**/ld.so*", "**/ld64.so*",
 					       "**/ld-2.*.so" };
-	struct claim claim = { built_in_add(policy, "guard", "a dynamic loader"), EFFECT_EXEC_DENY,
+	struct claim claim = { listing_add(policy, "guard", "a dynamic loader", BUILT_IN), EFFECT_EXEC_DENY,
 			       .exact = true };
 
 	for (size_t i = 0; i < ARRAY_SIZE(loaders); i++)
@@ -40,41 +43,45 @@ static void loaders_deny(struct policy *policy)
 }
 
 /*
- * Under each rule that has a number of its own, the automaton needs its own copy of the patterns that match
+ * Beneath each rule that has a number of its own, the automaton needs its own copy of the patterns that match
  * at any depth. Where that would be too many, the policy's files.read rules share one number, and so on.
+ * Denies and tripwires keep theirs, since little is left to match beneath them.
  */
-static void allows_merge(struct policy *policy)
+static bool needs_merging(const struct policy *policy)
 {
-	uint16_t merged[EFFECT_COUNT] = { 0 };
 	uint64_t deep_bytes = 0;
 
 	array_each (path, &policy->paths)
 		if (!*path->literal && strstr(path->tail, "**"))
 			deep_bytes += strlen(path->tail);
-	if (policy->own_rule_count < 500 || deep_bytes * policy->own_rule_count < MERGE_ABOVE_STATES)
-		return;
-
-	array_each (path, &policy->paths) {
-		uint8_t effect = path->claim.effect;
-
-		if ((effect != EFFECT_READ && effect != EFFECT_WRITE && effect != EFFECT_EXEC) ||
-		    policy->rules.items[path->claim.rule - 1].preset)
-			continue;
-		if (!merged[effect])
-			merged[effect] = built_in_add(policy, policy->rules.items[path->claim.rule - 1].key,
-						      "one of many paths");
-		path->claim.rule = merged[effect];
-	}
+	return policy->own_rule_count >= MERGE_FROM_RULES &&
+	       deep_bytes * policy->own_rule_count >= MERGE_FROM_STATES;
 }
 
-static void paths_compile(const struct policy *policy, struct graph *graph)
+static struct claim claim_merge(struct policy *policy, struct claim claim, uint16_t merged[EFFECT_COUNT])
 {
+	if (!(EFFECTS_MERGED >> claim.effect & 1) || policy->rules.items[claim.rule - 1].preset)
+		return claim;
+
+	const struct rule *rule = &policy->rules.items[claim.rule - 1];
+	if (!merged[claim.effect])
+		merged[claim.effect] = listing_add(policy, rule->key, "one of many paths", policy->source);
+	claim.rule = merged[claim.effect];
+	return claim;
+}
+
+static void paths_compile(struct policy *policy, struct graph *graph)
+{
+	uint16_t merged[EFFECT_COUNT] = { 0 };
+	bool merging = needs_merging(policy);
+
 	array_each (path, &policy->paths) {
 		/* A preset's quiet pattern goes with a deny of the same text, and so shares its states. */
 		bool any_case = (EFFECTS_REFUSING >> path->claim.effect & 1) ||
 				(path->claim.effect == EFFECT_PRESET_QUIET && *path->tail);
 
-		graph_claim(graph, glob_add_path(graph, path->literal, path->tail, any_case), path->claim);
+		graph_claim(graph, glob_add_path(graph, path->literal, path->tail, any_case),
+			    merging ? claim_merge(policy, path->claim, merged) : path->claim);
 	}
 	array_each (rule, &policy->rules)
 		if (rule->syntax == SYNTAX_SOCKET && *rule->text == '@')
@@ -111,7 +118,7 @@ int policy_compile(struct policy *policy, const struct policy_host *host, struct
 	graph.exec_listed = policy->exec_listed;
 	if (header.flags & TABLE_EXEC_RULES)
 		loaders_deny(policy);
-	allows_merge(policy);
+
 	paths_compile(policy, &graph);
 
 	int r = hosts_compile(policy, host, &graph, err);

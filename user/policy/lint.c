@@ -29,9 +29,11 @@ static bool shadow_warn(struct policy *policy, const struct rule *rule, struct d
 
 	if (decision.outcome == OUTCOME_ALLOW || !decision.rule)
 		return false;
-	if (!winner || winner->syntax == SYNTAX_NONE)
+	if (!winner || strcmp(winner->key, "guard") == 0)
 		policy_warn(policy, rule,
 			    "it has no effect, since cordon guards that whatever the policy says");
+	else if (winner->syntax == SYNTAX_NONE)
+		policy_warn(policy, rule, "it has no effect, since a rule in %s wins", winner->key);
 	else
 		policy_warn(policy, rule, "it has no effect, since \"%s\" in %s (%s:%u) wins%s", winner->text,
 			    winner->key, winner->place.file, winner->place.line,
