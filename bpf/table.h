@@ -82,10 +82,13 @@ enum rule_number {
 	RULE_BUILTIN_END,
 };
 
+/* A deny, read_only or tripwire rule gave it, rather than the want of a rule that allows. */
+#define DECISION_EXPLICIT 0x1U
+
 struct decision {
 	__u16 rule;
 	__u8 outcome;
-	__u8 pad;
+	__u8 flags;
 };
 
 /* A system folder: its first reads are not recorded. */

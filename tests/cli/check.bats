@@ -100,6 +100,7 @@ rules() {
 	warned '{"files": {"deny": ["*.{pem,key}"]}}' 'braces'
 	warned '{"files": {"deny": ["secret"]}}' 'other hard links'
 	warned '{"network": {"allow": ["a.example.com"], "deny": ["*.example.com"]}}' 'it has no effect'
+	warned '{"user": "no-such-user"}' 'there is no user'
 	warned '{"exec": ["no-such-program"]}' 'not in PATH'
 	warned '{"tripwires": {"files": ["gone"]}}' 'is missing'
 	chmod 0 secret

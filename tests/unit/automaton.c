@@ -136,6 +136,11 @@ static enum outcome plain_outcome(const struct sample *s, const wchar_t *path, b
 	return quiet || holds(s, "files.quiet", PRESET, path) ? OUTCOME_QUIET : OUTCOME_DENY;
 }
 
+static void text_append(char *text, const char *more)
+{
+	snprintf(text + strlen(text), TEXT_MAX - strlen(text), "%s", more);
+}
+
 static void path_make(char *path, unsigned depth_max, bool wild)
 {
 	static const char *const starts[] = { "", "", "/h", "/h/w", "/h/w" };
@@ -146,15 +151,16 @@ static void path_make(char *path, unsigned depth_max, bool wild)
 	static const char *const pieces[] = { "a",    "b",    "é",     "字",	 "*",	  "*",	 "?",
 					      "[ab]", "[!a]", "[a-é]", "[!é字]", "[А-😀]", ".env" };
 
-	strcpy(path, PICK(starts));
+	*path = '\0';
+	text_append(path, PICK(starts));
 	for (unsigned depth = 1 + roll(depth_max); depth; depth--) {
 		unsigned kind = wild ? roll(5) : 0;
 
-		strcat(path, "/");
-		strcat(path, kind < 2 ? PICK(names) : kind == 2 ? "**" : PICK(pieces));
+		text_append(path, "/");
+		text_append(path, kind < 2 ? PICK(names) : kind == 2 ? "**" : PICK(pieces));
 		/* Two stars in a row would make a "**". */
 		if (kind == 4)
-			strcat(path, path[strlen(path) - 1] == '*' ? "b" : PICK(pieces));
+			text_append(path, path[strlen(path) - 1] == '*' ? "b" : PICK(pieces));
 	}
 }
 

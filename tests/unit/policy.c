@@ -167,6 +167,17 @@ static void names_in_the_hosts_file_open_at_load(void **state)
 	assert_int_equal(peer(policy, 127, 1, 443)->access[0].outcome, OUTCOME_DENY);
 }
 
+static void a_quiet_deny_can_be_told_from_a_quiet_default(void **state)
+{
+	auto_policy struct policy *policy =
+		load(JSON({ "network" : { "deny" : ["10.0.0.1"], "quiet" : ["10.0.0.0/8"] } }));
+
+	assert_int_equal(peer(policy, 10, 1, 80)->access[0].outcome, OUTCOME_QUIET);
+	assert_int_equal(peer(policy, 10, 1, 80)->access[0].flags, DECISION_EXPLICIT);
+	assert_int_equal(peer(policy, 10, 2, 80)->access[0].outcome, OUTCOME_QUIET);
+	assert_int_equal(peer(policy, 10, 2, 80)->access[0].flags, 0);
+}
+
 static void a_look_up_is_judged_by_the_rules_without_ports_first(void **state)
 {
 	struct names *names = names_of(JSON({
@@ -321,7 +332,7 @@ static void a_fix_names_the_list_to_change(void **state)
 		{ "read", "/p/.env", "files.deny", "/p", "p.json:2",
 		  "remove \"/p\" from files.deny at p.json:2" },
 		{ "read", "/\x1b", "default", NULL, NULL, "add \"/\\u001b\" to files.read" },
-		{ "fork", "", "resources.processes", NULL, NULL, "raise resources.processes" },
+
 		{ "read", "/var/lib/cordon", "guard", NULL, NULL, "" },
 		{ "socket", "raw", "default", NULL, NULL, "" },
 	};
@@ -343,6 +354,7 @@ int main(void)
 		cmocka_unit_test(a_name_that_no_rule_can_match_is_marked_inert),
 		cmocka_unit_test(a_protection_follows_bind_mounts),
 		cmocka_unit_test(names_in_the_hosts_file_open_at_load),
+		cmocka_unit_test(a_quiet_deny_can_be_told_from_a_quiet_default),
 		cmocka_unit_test(a_look_up_is_judged_by_the_rules_without_ports_first),
 		cmocka_unit_test(an_answer_opens_ports_and_a_short_list_opens_fewer),
 		cmocka_unit_test(malformed_name_rules_are_refused),

@@ -75,7 +75,7 @@ int host_user_find(const char *name_or_uid, struct error *err, struct host_user 
 
 static int find_home(const struct policy_host *host, const char *user, struct error *err, struct buffer *home)
 {
-	struct host_user found;
+	struct host_user found = { 0 };
 	const char *own = own_home(user);
 
 	int r = own ? 0 : host_user_find(user, err, &found);
@@ -100,7 +100,7 @@ static bool is_in_group(const struct host_user *user, gid_t gid)
 /* A sandbox has no capabilities, so uid 0 is a user like any other. */
 static bool may_read(const struct policy_host *host, const char *user, const struct host_file *file)
 {
-	struct host_user found;
+	struct host_user found = { 0 };
 	struct error err;
 
 	if (host_user_find(user, &err, &found) < 0)

@@ -10,25 +10,6 @@
 #define MEMBERS_MAX 6000000
 #define STEPS_MAX 60000000
 
-static bool slots_grow(struct builder *b)
-{
-	uint32_t count = b->slot_count ? b->slot_count * 4 : 8192;
-	uint32_t *slots = calloc(count, sizeof(*slots));
-	if (!slots)
-		return false;
-
-	for (uint32_t i = 0; i < b->states.count; i++) {
-		uint32_t probe = b->states.items[i].hash;
-		while (slots[probe & (count - 1)])
-			probe++;
-		slots[probe & (count - 1)] = i + 1;
-	}
-	free(b->slots);
-	b->slots = slots;
-	b->slot_count = count;
-	return true;
-}
-
 /* Makes room for all that expanding one state can add, short of members, so that the hot path need not ask.
  */
 static inline bool room_make(struct builder *b)
@@ -38,7 +19,8 @@ static inline bool room_make(struct builder *b)
 		b->error = -E2BIG;
 	else if (!array_reserve(&b->states, STATE_SPAN) || !array_reserve(&b->machine.edges, STATE_SPAN) ||
 		 !array_reserve(&b->machine.states, 1) ||
-		 (b->states.count + STATE_SPAN > b->slot_count / 2 && !slots_grow(b)))
+		 (b->states.count + STATE_SPAN > b->slots.count / 2 &&
+		  !slots_grow(&b->slots, 8192, b->states.items, b->states.count, sizeof(struct state))))
 		b->error = -ENOMEM;
 	return !b->error;
 }
@@ -99,7 +81,7 @@ static inline bool is_gathered(const struct builder *b, const struct state *stat
 static inline uint32_t gather_end(struct builder *b)
 {
 	for (uint32_t probe = b->next.hash;; probe++) {
-		uint32_t *slot = &b->slots[probe & (b->slot_count - 1)];
+		uint32_t *slot = &b->slots.numbers[probe & (b->slots.count - 1)];
 
 		if (!*slot) {
 			b->members.count += b->next.member_count;
@@ -267,7 +249,7 @@ static void scratch_free(struct builder *b)
 	free(b->states.items);
 	free(b->members.items);
 	free(b->moves.items);
-	free(b->slots);
+	free(b->slots.numbers);
 	free(b->marks);
 }
 

@@ -48,8 +48,7 @@ struct builder {
 	struct intern shapes;
 	ARRAY(struct state) states;
 	ARRAY(uint32_t) members; /* of every state, then of the one being gathered */
-	uint32_t *slots;	 /* a hash table of states, each plus one */
-	uint32_t slot_count;
+	struct slots slots;	 /* of the states */
 
 	/* The state being gathered. A node is in it if its mark is the current one. */
 	struct state next;

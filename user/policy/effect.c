@@ -99,7 +99,8 @@ void standing_settle(struct standing *standing, uint32_t present)
 
 static struct decision refusal(uint16_t rule, uint16_t quiet)
 {
-	return (struct decision){ either(rule, quiet), quiet ? OUTCOME_QUIET : OUTCOME_DENY };
+	return (struct decision){ either(rule, quiet), quiet ? OUTCOME_QUIET : OUTCOME_DENY,
+				  rule ? DECISION_EXPLICIT : 0 };
 }
 
 /* The rules that bear on one kind of access, strongest first. */
@@ -116,7 +117,7 @@ struct bearing {
 static struct decision decide(const struct bearing *b)
 {
 	if (b->trip)
-		return (struct decision){ b->trip, OUTCOME_TRIP };
+		return (struct decision){ b->trip, OUTCOME_TRIP, DECISION_EXPLICIT };
 	if (b->guard)
 		return refusal(b->guard, 0);
 	if (b->deny)
@@ -129,7 +130,7 @@ static struct decision decide(const struct bearing *b)
 static struct decision decide_exec(const uint16_t *rules, struct decision read, bool exec_listed)
 {
 	if (rules[EFFECT_EXEC_TRIP] && read.outcome != OUTCOME_TRIP)
-		return (struct decision){ rules[EFFECT_EXEC_TRIP], OUTCOME_TRIP };
+		return (struct decision){ rules[EFFECT_EXEC_TRIP], OUTCOME_TRIP, DECISION_EXPLICIT };
 	if (read.outcome != OUTCOME_ALLOW)
 		return read;
 	/* A preset that is quiet about writes to /usr says nothing of the programs there. */

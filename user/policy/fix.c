@@ -86,16 +86,9 @@ void policy_fix(struct buffer *out, const char *op, const char *target, const ch
 			addition_add(out, target, "the api's allow");
 	} else if (is_among(rule_key, " files.deny files.read_only ") && is_preset(source)) {
 		addition_add(out, target, "files.except");
-	} else if (text_starts_with(rule_key, "resources.") || strstr(rule_key, "_per_minute")) {
-		buffer_add_format(out, "raise %s", rule_key);
-	} else if (strcmp(rule_key, "sensitive") == 0 && key && text_starts_with(key, "network.")) {
-		if (strcmp(op, "accept") == 0)
-			buffer_add_text(out, "set \"replies\": true in the label's entry in sensitive");
-		else
-			addition_add(out, target, "the label's network list in sensitive");
 	} else if (rule_pattern &&
 		   (text_starts_with(rule_key, "tripwires.") || strcasestr(rule_key, ".den") ||
-		    strcmp(rule_key, "files.read_only") == 0)) {
+		    strcmp(rule_key, "credentials.files") == 0 || strcmp(rule_key, "files.read_only") == 0)) {
 		removal_add(out, rule_key, rule_pattern, source);
 	}
 }

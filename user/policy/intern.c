@@ -8,7 +8,7 @@ void intern_free(struct intern *intern)
 {
 	buffer_free(&intern->bytes);
 	free(intern->entries.items);
-	free(intern->slots);
+	free(intern->slots.numbers);
 	*intern = (struct intern){ 0 };
 }
 
@@ -29,7 +29,7 @@ static uint32_t hash_bytes(const uint8_t *bytes, size_t length)
 static uint32_t *slot_find(const struct intern *intern, uint32_t hash, const void *key, size_t length)
 {
 	for (uint32_t probe = hash;; probe++) {
-		uint32_t *slot = &intern->slots[probe & (intern->slot_count - 1)];
+		uint32_t *slot = &intern->slots.numbers[probe & (intern->slots.count - 1)];
 		if (!*slot)
 			return slot;
 
@@ -40,38 +40,39 @@ static uint32_t *slot_find(const struct intern *intern, uint32_t hash, const voi
 	}
 }
 
-static bool slots_grow(struct intern *intern)
+bool slots_grow(struct slots *slots, uint32_t least, const void *items, uint32_t item_count, size_t item_size)
 {
-	uint32_t count = intern->slot_count ? intern->slot_count * 4 : 256;
-	uint32_t *slots = calloc(count, sizeof(*slots));
-	if (!slots)
+	uint32_t count = slots->count ? slots->count * 4 : least;
+	uint32_t *numbers = calloc(count, sizeof(*numbers));
+	if (!numbers)
 		return false;
 
-	for (uint32_t i = 0; i < intern->entries.count; i++) {
-		uint32_t probe = intern->entries.items[i].hash;
-		while (slots[probe & (count - 1)])
+	for (uint32_t i = 0; i < item_count; i++) {
+		uint32_t probe = *(const uint32_t *)((const char *)items + i * item_size);
+		while (numbers[probe & (count - 1)])
 			probe++;
-		slots[probe & (count - 1)] = i + 1;
+		numbers[probe & (count - 1)] = i + 1;
 	}
-	free(intern->slots);
-	intern->slots = slots;
-	intern->slot_count = count;
+	free(slots->numbers);
+	*slots = (struct slots){ numbers, count };
 	return true;
 }
 
 int intern_find(const struct intern *intern, const void *key, size_t length)
 {
-	uint32_t found = intern->slots ? *slot_find(intern, hash_bytes(key, length), key, length) : 0;
+	uint32_t found = intern->slots.count ? *slot_find(intern, hash_bytes(key, length), key, length) : 0;
 
 	return found ? (int)found - 1 : -ENOENT;
 }
 
 int intern_add(struct intern *intern, const void *key, size_t length)
 {
-	if (intern->entries.count >= intern->slot_count / 2 && !slots_grow(intern))
+	if (intern->entries.count >= intern->slots.count / 2 &&
+	    !slots_grow(&intern->slots, 256, intern->entries.items, intern->entries.count,
+			sizeof(struct intern_entry)))
 		return -ENOMEM;
 
-	struct intern_entry entry = { intern->bytes.length, length, hash_bytes(key, length) };
+	struct intern_entry entry = { hash_bytes(key, length), intern->bytes.length, length };
 	uint32_t *slot = slot_find(intern, entry.hash, key, length);
 	if (*slot)
 		return (int)*slot - 1;

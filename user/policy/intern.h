@@ -4,18 +4,27 @@
 #include "base/buffer.h"
 #include "policy/array.h"
 
+/* An open-addressed index of an array. Each slot is an item's number plus one, or zero. */
+struct slots {
+	uint32_t *numbers;
+	uint32_t count; /* a power of two */
+};
+
+/* Indexes the items anew, in more slots. Each item starts with its 32-bit hash. */
+bool slots_grow(struct slots *slots, uint32_t least, const void *items, uint32_t item_count,
+		size_t item_size);
+
 struct intern_entry {
+	uint32_t hash;
 	uint32_t offset;
 	uint32_t length;
-	uint32_t hash;
 };
 
 /* Starts zeroed. */
 struct intern {
 	struct buffer bytes;
 	ARRAY(struct intern_entry) entries;
-	uint32_t *slots; /* a number plus one, or zero */
-	uint32_t slot_count;
+	struct slots slots;
 };
 
 #define auto_intern __attribute__((cleanup(intern_free)))

@@ -293,8 +293,8 @@ void policy_lint(struct policy *policy, const struct policy_host *host, bool tho
 
 	if (policy->home)
 		buffer_add_text(&home, policy->home);
-	else if (thorough)
-		host->find_home(host, policy->user, &err, &home);
+	else if (thorough && host->find_home(host, policy->user, &err, &home) < 0)
+		policy_warn(policy, NULL, "%s", err.message);
 	if (home.length && walker_resolve(&walker, home.data, &walk) == 0)
 		linter.home = buffer_text(&walk.path);
 

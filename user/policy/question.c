@@ -102,7 +102,7 @@ static bool interpreter_read(struct question *q, struct buffer *path)
 	if (!text_starts_with(buffer_text(&text), "#!"))
 		return false;
 
-	const char *name = text.data + 2 + strspn(text.data + 2, " \t");
+	const char *name = buffer_text(&text) + 2 + strspn(buffer_text(&text) + 2, " \t");
 	buffer_clear(path);
 	buffer_add(path, name, strcspn(name, " \t\n"));
 	return path->length > 0;
