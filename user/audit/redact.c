@@ -91,9 +91,11 @@ static bool is_secret_name(const char *name, size_t length)
 static struct secret value_at(const char *at, const char *ends)
 {
 	if (at[0] == '\\' && at[1] == '"') {
-		const char *close = strstr(at + 2, "\\\"");
+		const char *end = at + 2;
 
-		return (struct secret){ at + 2, close ? close : at + strlen(at) };
+		while (*end && (end[0] != '\\' || end[1] != '"'))
+			end++;
+		return (struct secret){ at + 2, end };
 	}
 	if (*at != '"' && *at != '\'')
 		return (struct secret){ at, at + strcspn(at, ends) };
@@ -104,20 +106,27 @@ static struct secret value_at(const char *at, const char *ends)
 	return (struct secret){ at + 1, end };
 }
 
-/* The password of USER:PASSWORD. */
+/* The password of USER:PASSWORD. A token is often given as a user with an empty password. */
 static struct secret login_password(struct secret login)
 {
 	const char *colon = memchr(login.start, ':', login.end - login.start);
 
 	if (!colon)
 		return (struct secret){ 0 };
-	/* A key with an empty password is a common way to give a token, and 1000:1000 is a user and a group.
-	 */
-	if (colon + 1 == login.end)
-		return (struct secret){ login.start, colon };
-	if (login.start + strspn(login.start, "0123456789:") >= login.end)
+	return colon + 1 == login.end ? (struct secret){ login.start, colon }
+				      : (struct secret){ colon + 1, login.end };
+}
+
+/* The value of -u or --user, which may as well be a URL, or a user and a group such as 1000:1000. */
+static struct secret user_password(const char *at, const char *ends)
+{
+	const char *colon = memchr(at, ':', strnlen(at, NAME_MAX_BYTES));
+	if (!colon || text_starts_with(colon, "://"))
 		return (struct secret){ 0 };
-	return (struct secret){ colon + 1, login.end };
+
+	struct secret login = value_at(at, ends);
+	return login.start + strspn(login.start, "0123456789:") >= login.end ? (struct secret){ 0 }
+									     : login_password(login);
 }
 
 /* scheme://user:PASSWORD@host and scheme://TOKEN@host */
@@ -215,9 +224,9 @@ static struct secret find_option_value(struct context *context, const char *word
 	if (password && word[2] && !strchr(BLANKS, word[2]))
 		return value_at(word + 2, ends);
 	if (login && *at == '=')
-		return login_password(value_at(at + 1, ends));
+		return user_password(at + 1, ends);
 	if (text_starts_with(word, "-u") && *at == ':')
-		return login_password(value_at(word + 2, ends));
+		return user_password(word + 2, ends);
 
 	bool named = word[0] == '-' ? is_secret_name(word, length)
 				    : word_is(word, length, "bearer") ||
@@ -232,7 +241,7 @@ static struct secret find_option_value(struct context *context, const char *word
 	at += strspn(at, " \t");
 	if (text_starts_with(at, "--"))
 		return (struct secret){ 0 };
-	return login ? login_password(value_at(at, VALUE_ENDS)) : value_at(at, VALUE_ENDS);
+	return login ? user_password(at, VALUE_ENDS) : value_at(at, VALUE_ENDS);
 }
 
 static struct secret find_secret(struct context *context, const char *word, size_t length, bool opens)
@@ -267,7 +276,7 @@ static void argument_redact(struct buffer *out, struct context *context, const c
 
 	if (context->next != NEXT_PLAIN && !text_starts_with(text, "--"))
 		copied = secret_replace(out, text,
-					context->next == NEXT_LOGIN ? login_password(whole) : whole);
+					context->next == NEXT_LOGIN ? user_password(text, "") : whole);
 	context->next = NEXT_PLAIN;
 
 	for (const char *at = copied; *at;) {

@@ -93,9 +93,9 @@ static int line_note(void *context, const struct survey_line *line)
 		return 0;
 
 	uint64_t time_ns = record_time_ns(record);
-	/* A header's time is held back from falling, so one wrong clock would keep every later segment young.
+	/* A header's time is never set back, and a checkpoint may come long after the records that it signs.
 	 */
-	if (!record_is(record, "segment"))
+	if (!record_is(record, "segment") && (!record_is(record, "checkpoint") || !survey->latest_ns))
 		survey->latest_ns = MAX(survey->latest_ns, time_ns);
 	if (!span_is_text(record->fields[FIELD_SANDBOX_ID]))
 		return 0;

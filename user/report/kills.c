@@ -117,7 +117,7 @@ static void timeline_write(struct page *page, const struct story *story)
 	const struct record *steps = (const struct record *)story->steps.data;
 	uint64_t day = story->run->killed_ns / NS_PER_DAY;
 
-	page_table(page, "", "Time|Record|What happened|Program|Verdict",
+	page_table(page, "timeline", "Time|Record|What happened|Program|Verdict",
 		   "Hora|Registro|O que ocorreu|Programa|Decisão");
 	for (size_t i = 0; i < story->steps.length / sizeof(*steps); i++) {
 		const struct record *step = &steps[i];
@@ -209,9 +209,11 @@ static void categories_write(struct page *page, const struct run *run)
 		  "III – Natureza e categoria dos dados afetados");
 	if (!run->categories.length) {
 		page_say(page,
-			 "No file with a data label was opened. Files without one may still hold personal "
+			 "The record shows no file with a data label opened. Files without one may still "
+			 "hold personal "
 			 "data.",
-			 "Nenhum arquivo com rótulo de dados foi aberto. Arquivos sem rótulo também podem "
+			 "O registro não mostra abertura de arquivo com rótulo de dados. Arquivos sem rótulo "
+			 "também podem "
 			 "conter dados pessoais.");
 	} else {
 		page_say(page, "The agent opened data with these labels: ",
@@ -274,18 +276,19 @@ static void draft_write(struct page *page, const struct story *story, uint64_t n
 	circumstances_write(page, story);
 	categories_write(page, story->run);
 	page_fact(page, "IV. Number of data subjects affected", "IV – Número de titulares afetados");
-	page_blank(page, "the record names files, and not the people in them.",
-		   "o registro identifica arquivos, e não as pessoas a que se referem.");
+	page_blank(page, "how many people the data are about. The record names only files.",
+		   "a quantas pessoas os dados se referem. O registro identifica apenas arquivos.");
 	page_fact(page, "V. Assessment of the risk and possible harm",
 		  "V – Avaliação do risco e possíveis danos aos titulares");
 	page_blank(page, "whether there may be relevant risk or harm to data subjects, and why.",
 		   "se pode haver risco ou dano relevante aos titulares, e por quê.");
 	measures_write(page, story);
 	page_fact(page, "VII. Form and content of the notice", "VII – Forma e conteúdo da comunicação");
-	page_blank(page, "if the ANPD and the data subjects were notified.",
-		   "se o incidente foi comunicado à ANPD e aos titulares.");
+	page_blank(page, "how and what the ANPD and the data subjects were told, if they were.",
+		   "como e o que foi comunicado à ANPD e aos titulares, se foi o caso.");
 	page_fact(page, "VIII. Reasons for giving no notice", "VIII – Motivos da ausência de comunicação");
-	page_blank(page, "if they were not.", "se não houve comunicação.");
+	page_blank(page, "why they were not told, if they were not.",
+		   "por que não houve comunicação, se foi o caso.");
 	page_add(page, "</table></section>\n");
 }
 

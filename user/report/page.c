@@ -19,7 +19,8 @@ static const char style[] =
 	"th,td{text-align:left;vertical-align:top;padding:.3em .5em;border-bottom:1px solid #d5d9de}"
 	"thead th{background:#eef0f3}tr{break-inside:avoid}"
 	".facts th{width:26%;font-weight:600}.facts.long tr{break-inside:auto}"
-	".tally th:first-child{width:11em}.tally th:nth-child(2){width:9em}"
+	".tally th:first-child,.timeline th:nth-child(4){width:11em}"
+	"@media screen{.tally th:nth-child(2){width:9em}}"
 	".counts td:last-child,.counts th:last-child{text-align:right}"
 	"code{font:.88em ui-monospace,monospace;overflow-wrap:anywhere;white-space:pre-wrap}"
 	"code,bdi{unicode-bidi:isolate}bdi{overflow-wrap:break-word}time{white-space:nowrap}"
@@ -33,8 +34,10 @@ static const char style[] =
 	".blank{border:1px dashed #9a6700;background:#fff9e5;padding:.3em .5em;margin:.3em 0}"
 	".blank i{color:#7a5200;font-size:.92em}.blank div{min-height:1.8em}"
 	"@page{size:A4;margin:16mm}"
-	"@media print{body{font-size:9pt;margin:0;padding:0;max-width:none;print-color-adjust:exact}"
-	".draft{break-before:page}}";
+	"@media "
+	"print{body{font-size:8.5pt;line-height:1.35;margin:0;padding:0;max-width:none;print-color-adjust:"
+	"exact}"
+	".draft{break-inside:avoid}}";
 
 bool language_parse(const char *tag, enum language *ret_language)
 {

@@ -61,7 +61,7 @@ static void summary_write(struct page *page, const struct findings *findings,
 	page_add(page, "<div class=\"figures\">");
 	figure_write(page, findings->run_count, "Sandboxes", "Sandboxes");
 	figure_write(page, findings->events, "Events", "Eventos");
-	figure_write(page, findings->tallies[TALLY_LABELS].total, "Labelled opens", "Acessos rotulados");
+	figure_write(page, findings->tallies[TALLY_LABELS].total, "Labelled data", "Dados rotulados");
 	figure_write(page, findings->tallies[TALLY_DENIALS].total, "Denials", "Negações");
 	figure_write(page, findings->kill_count, "Kills", "Interrupções");
 	page_add(page, "</div>");

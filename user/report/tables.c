@@ -309,7 +309,7 @@ static const struct layout {
 			    { "Time|Sandbox|Action", "Data e hora|Sandbox|Ação" },
 			    action_row_write },
 	[TALLY_GAPS] = { { "Gaps that the record states", "Lacunas declaradas no registro" },
-			 { "Ended|Sandbox|Cause", "Término|Sandbox|Causa" },
+			 { "Ended|Cause", "Término|Causa" },
 			 gap_row_write },
 };
 
@@ -327,8 +327,9 @@ void tally_write(struct page *page, const struct findings *findings, enum tally_
 	for (const struct row *row = tally->first; row; row = row->next) {
 		struct record record = line_record(&row->line);
 
-		PAGE_ADD(page, "\n<tr><td>{time}<td>{text}", { .number = record_time_ns(&record) },
-			 { record.fields[FIELD_SANDBOX] });
+		PAGE_ADD(page, "\n<tr><td>{time}", { .number = record_time_ns(&record) });
+		if (kind != TALLY_GAPS)
+			PAGE_ADD(page, "<td>{text}", { record.fields[FIELD_SANDBOX] });
 		layout->row_write(page, &record);
 		if (layout->counted)
 			PAGE_ADD(page, "<td>{number}", { .number = row->count });

@@ -1,0 +1,97 @@
+/* Gives the input, as a segment, to everything that reads a record: an auditor's copy comes from someone
+ * else. */
+#include "audit/export.h"
+#include "audit/redact.h"
+#include "audit/segment.h"
+#include "audit/survey.h"
+#include "audit/syslog.h"
+#include "base/cleanup.h"
+#include "report/report.h"
+#include "sys/file.h"
+
+#include <assert.h>
+#include <fcntl.h>
+
+static char dir[] = "/tmp/cordon-fuzz-XXXXXX";
+static int dir_fd = -1;
+
+static void folder_remove(void)
+{
+	unlinkat(dir_fd, segment_name(1, SEGMENT_PLAIN).text, 0);
+	rmdir(dir);
+}
+
+static void segment_store(const uint8_t *data, size_t size)
+{
+	if (dir_fd < 0 && mkdtemp(dir)) {
+		dir_fd = open(dir, O_DIRECTORY);
+		atexit(folder_remove);
+	}
+
+	int r = file_replace(dir_fd, segment_name(1, SEGMENT_PLAIN).text, 0600,
+			     &(struct buffer){ (char *)data, size });
+	assert(r == 0);
+}
+
+/* Whatever went in, a line that comes out has no control character, and is JSON in the formats that are. */
+static void export_check(const char *name, bool json)
+{
+	auto_free char *text = NULL;
+	struct error err;
+	size_t length;
+	FILE *out = open_memstream(&text, &length);
+
+	audit_export(dir, NULL, export_format_find(name, &err), out, &err);
+	fclose(out);
+	for (size_t i = 0; i < length; i++)
+		assert((unsigned char)text[i] >= ' ' || text[i] == '\n' ||
+		       (text[i] == '\r' && text[i + 1] == '\n'));
+	for (const char *line = text, *end; json && (end = strchr(line, '\n')); line = end + 1) {
+		struct span rest = { line, end - line }, key, value;
+
+		while (span_next(&rest, &key, &value))
+			continue;
+		assert(rest.length == 1 || memmem(line, end - line, "[[[[", 4));
+	}
+}
+
+static int record_forward(void *context, const struct record *record)
+{
+	auto_buffer struct buffer message = { 0 };
+
+	syslog_add_message(&message, record);
+	assert(message.length < 8096);
+	return 0;
+}
+
+static void redaction_check(const uint8_t *data, size_t size)
+{
+	auto_free char *text = strndup((const char *)data, size);
+	auto_json cJSON *argv = cJSON_CreateStringArray((const char *[]){ text, text }, 2);
+	auto_json cJSON *redacted = redact_command(argv);
+
+	assert(cJSON_GetArraySize(redacted) == 2);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	const struct audit_filter filter = { .since_ns = 2, .labels = (const char *[]){ "tenant", NULL } };
+	auto_buffer struct buffer page = { 0 };
+	auto_survey struct survey survey = { 0 };
+	struct error err;
+	bool whole = false;
+
+	segment_store(data, size);
+	export_check("jsonl", true);
+	export_check("ocsf", true);
+	export_check("csv", false);
+	export_check("cef", false);
+	audit_read_records(dir, size % 2 ? &filter : NULL, record_forward, NULL, &err);
+	survey_take(dir_fd, 1, &(struct digest){ 0 }, &survey);
+	redaction_check(data, size);
+
+	report_make(&(struct report_request){ dir, .language = size % 2 }, &err, &page, &whole);
+	assert(!whole);
+	assert(!strstr(buffer_text(&page), "<script"));
+	return 0;
+}
