@@ -39,6 +39,8 @@ repository() {
 	verdict quiet write .git/config
 	verdict allow write .git/index .git/worktrees/a/commondir clone/.git/config
 	verdict allow read .git/config
+	rm .git/HEAD
+	verdict deny write .git/hooks/pre-commit
 }
 
 @test "coding protects hooks wherever they really are" {

@@ -169,7 +169,10 @@ int repository_find(struct walker *walker, struct repository *ret)
 			linked_find(walker, top, git, &found);
 	}
 
-	if (found.common.length && look(walker, found.common.data, "HEAD", &walk) == HOST_FILE) {
+	/* A sandbox can remove HEAD, to have the next one find no repository here. It cannot remove the
+	 * config. */
+	if (found.common.length && (look(walker, found.common.data, "config", &walk) == HOST_FILE ||
+				    look(walker, found.common.data, "HEAD", &walk) == HOST_FILE)) {
 		hooks_find(walker, top, &found);
 	} else {
 		found.dir.length = 0;
