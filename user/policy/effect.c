@@ -77,6 +77,9 @@ uint32_t standing_open_effects(const struct standing *standing, uint32_t present
 		return open & stronger;
 	if (standing->effects & EFFECT_BIT(EXCEPT))
 		return open & ~(EFFECTS_LIFTED | EFFECT_BIT(EXCEPT));
+	/* A preset makes no exceptions inside what it protects, which spares many states. */
+	if (standing->effects & EFFECT_BIT(PRESET_READ_ONLY))
+		open &= ~EFFECT_BIT(PRESET_EXCEPT);
 	if (!(standing->effects & EFFECT_BIT(PRESET_DENY)))
 		return open;
 	if (present & EFFECT_BIT(EXCEPT))
