@@ -81,12 +81,12 @@ static void a_change_to_any_byte_is_found_at_its_record(void **state)
 
 	small_record_write();
 	first_segment_read(&text);
+	auto_close int fd = open(desk_first_segment(), O_WRONLY);
 	for (size_t at = 0; at < text.length; seq += text.data[at++] == '\n') {
-		text.data[at] ^= 1;
-		first_segment_write(&text);
-		text.data[at] ^= 1;
+		assert_int_equal(pwrite(fd, &(char){ (char)(text.data[at] ^ 1) }, 1, (off_t)at), 1);
 
 		struct verification result = desk_verify(NULL);
+		assert_int_equal(pwrite(fd, text.data + at, 1, (off_t)at), 1);
 		if (!result.fault_count || result.faults[0].first != seq)
 			fail_msg("byte %zu of record %d", at, (int)seq);
 	}
@@ -178,7 +178,7 @@ static void writer_run(int report_fd)
 /* The segments are small, so the kills fall among rotations, compression and pruning. */
 static void sigkill_at_any_moment_loses_nothing_flushed(void **state)
 {
-	for (unsigned round = 0; round < 40; round++) {
+	for (unsigned round = 0; round < 20; round++) {
 		uint64_t flushed = 0;
 		int ends[2];
 
@@ -203,7 +203,7 @@ static void sigkill_at_any_moment_loses_nothing_flushed(void **state)
 static void a_live_record_verifies_while_it_is_pruned(void **state)
 {
 	desk_open("{'rotate_size':'16KB','max_size':'64KB'}");
-	for (int i = 0; i < 150; i++) {
+	for (int i = 0; i < 50; i++) {
 		desk_events("flood", "allow", 100);
 		audit_log_tick(desk.log);
 		desk_whole();

@@ -28,7 +28,8 @@ struct context {
 	enum {
 		NEXT_PLAIN,
 		NEXT_SECRET,
-		NEXT_LOGIN
+		NEXT_LOGIN,
+		NEXT_SCRIPT
 	} next;
 };
 
@@ -273,17 +274,21 @@ static void argument_redact(struct buffer *out, struct context *context, const c
 {
 	struct secret whole = { text, text + strlen(text) };
 	const char *copied = text;
+	/* In a script, as after sh -c, a value ends with its word. Elsewhere one that opens an argument fills
+	 * it. */
+	bool script = context->next == NEXT_SCRIPT;
 
-	if (context->next != NEXT_PLAIN && !text_starts_with(text, "--"))
+	if (context->next != NEXT_PLAIN && !script && !text_starts_with(text, "--"))
 		copied = secret_replace(out, text,
 					context->next == NEXT_LOGIN ? user_password(text, "") : whole);
-	context->next = NEXT_PLAIN;
+	context->next = strcmp(text, "-c") == 0 || strcmp(text, "-lc") == 0 ? NEXT_SCRIPT : NEXT_PLAIN;
 
 	for (const char *at = copied; *at;) {
 		size_t length = word_length(at);
 
 		if (length) {
-			copied = secret_replace(out, copied, find_secret(context, at, length, at == text));
+			copied = secret_replace(out, copied,
+						find_secret(context, at, length, at == text && !script));
 			program_note(context, at, length);
 		}
 		at = copied > at ? copied : at + (length ? length : 1);
