@@ -13,6 +13,8 @@
 #define BACKLOG_MAX_BYTES (64U << 20)
 /* While this much waits for the peer, its requests wait too. */
 #define BACKLOG_PAUSE_BYTES (2U << 20)
+/* Once all channels together hold this much of unfinished frames, only small frames may go on. */
+#define UNFINISHED_MAX_BYTES (128U << 20)
 #define PIECE_BYTES (256U << 10)
 #define MESSAGES_PER_TURN 32
 #define FRAME_WAIT_S 30
@@ -39,6 +41,14 @@ struct channel {
 	bool paused;
 	bool *freed; /* set while a handler runs */
 };
+
+static size_t unfinished_bytes;
+
+static void frame_free(struct channel *channel)
+{
+	unfinished_bytes -= channel->frame.length;
+	buffer_free(&channel->frame);
+}
 
 static void parcel_free(struct channel *channel, struct parcel *parcel)
 {
@@ -110,6 +120,8 @@ static int frame_read(struct channel *channel)
 			return (int)length;
 		if (frame->length == (size_t)length)
 			return 1;
+		if (unfinished_bytes > UNFINISHED_MAX_BYTES && frame->length >= PIECE_BYTES)
+			return -ENOBUFS;
 
 		size_t piece = MIN(length - frame->length, PIECE_BYTES);
 		char *end = buffer_reserve(frame, piece);
@@ -119,6 +131,7 @@ static int frame_read(struct channel *channel)
 		if (got <= 0)
 			return -ECONNRESET;
 		buffer_grow(frame, got);
+		unfinished_bytes += got;
 	}
 }
 
@@ -141,7 +154,7 @@ static bool message_deliver(struct channel *channel)
 	bool freed = false;
 
 	channel->incoming = (struct message){ 0 };
-	buffer_free(&channel->frame);
+	frame_free(channel);
 	evtimer_del(channel->stalled);
 	channel->freed = &freed;
 	channel->handlers->message(channel->context, &message);
@@ -205,7 +218,7 @@ void channel_free(struct channel *channel)
 	if (channel->freed)
 		*channel->freed = true;
 	message_free(&channel->incoming);
-	buffer_free(&channel->frame);
+	frame_free(channel);
 	close(channel->fd);
 	free(channel);
 }

@@ -1,0 +1,200 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * Matches a file's resolved path against a table.
+ *
+ * No path is ever copied to a buffer: a hook can be preempted, so a per-CPU one would be shared, and a
+ * stack is too small. The result is a place: the automaton's cursor, with these flags in its low byte.
+ */
+#pragma once
+
+#include "bpf/attempt.h"
+
+#define PLACE_FOUND 0x1U /* the cursor is good */
+#define PLACE_INTERNAL 0x2U /* it has no name: a pipe, a memfd, or overlayfs's handle on a layer */
+#define PLACE_CLOSED 0x4U /* it is one of cordon's own */
+#define PLACE_FLAGS CELL_LABEL_MASK
+
+#define DCACHE_OP_REVALIDATE 0x4U
+
+/* The addresses of the kernel's rename_lock and mount_lock, or 0 where it does not publish them. */
+extern const volatile __u64 rename_lock_address;
+extern const volatile __u64 mount_lock_address;
+
+/* A way up from a file to the current task's root. */
+struct climb {
+	__u64 mount; /* a vfsmount */
+	__u64 mount_root;
+	__u64 dentry;
+	__u64 root_mount;
+	__u64 root_dentry;
+};
+
+enum rung {
+	RUNG_NAME, /* went up from a dentry to its parent */
+	RUNG_MOUNT, /* went from a mount's root to where it is mounted */
+	RUNG_ROOT, /* at the task's root */
+	RUNG_TOP, /* at the top of some other tree of mounts */
+	RUNG_STRAY, /* at the top of a file system, outside the mount */
+};
+
+INLINE void climb_root(struct climb *climb)
+{
+	struct fs_struct *fs = bpf_get_current_task_btf()->fs;
+
+	climb->root_mount = address_of(fs->root.mnt);
+	climb->root_dentry = address_of(fs->root.dentry);
+}
+
+INLINE void climb_start(struct climb *climb, __u64 mount, __u64 dentry)
+{
+	climb->mount = mount;
+	climb->mount_root = (__u64)PEEK(vfsmount, mount, mnt_root);
+	climb->dentry = dentry;
+}
+
+INLINE enum rung climb_step(struct climb *climb)
+{
+	if (climb->dentry == climb->root_dentry && climb->mount == climb->root_mount)
+		return RUNG_ROOT;
+
+	if (climb->dentry == climb->mount_root) {
+		__u64 mount = HOLDER(mount, mnt, climb->mount);
+		__u64 parent = (__u64)PEEK(mount, mount, mnt_parent);
+
+		if (parent == mount || !parent)
+			return RUNG_TOP;
+		climb_start(climb, climb->mount + (parent - mount), (__u64)PEEK(mount, mount, mnt_mountpoint));
+		return RUNG_MOUNT;
+	}
+
+	__u64 parent = (__u64)PEEK(dentry, climb->dentry, d_parent);
+	if (parent == climb->dentry || !parent)
+		return RUNG_STRAY;
+	climb->dentry = parent;
+	return RUNG_NAME;
+}
+
+/* A path may end at the top of another mount namespace: for sockets and files that came from outside. */
+#define WALK_ANY_ROOT 0x100U
+
+/*
+ * The place of a whole path. `how` is an enum start and WALK_ flags. The dentry `self`, if it is met, is
+ * read as "self".
+ */
+__u32 path_walk(__u32 table, __u32 how, __u64 mount, __u64 dentry, __u64 self);
+
+/*
+ * Reads `length` bytes of kernel memory, NUL as "@", and gives the cursor or 0. `stop` is CELL_INERT for a
+ * file's name, and 0 for text that may hold a "/".
+ */
+__u32 name_match(__u32 table, __u32 cursor, __u64 name, __u32 length, __u32 stop);
+
+/* The enum guard of the inode at this address, or 0. */
+__u32 inode_guard(__u64 inode);
+
+/* Keeps a folder's place, if nothing has moved since `key` was made. */
+int folder_keep(const struct folder *key, __u32 place);
+
+/* Both of the kernel's counters, which any rename or mount moves. Odd if there is none to trust. */
+INLINE __u64 locks_read(void)
+{
+	__u32 renames = 1;
+	__u32 mounts = 1;
+
+	if (!rename_lock_address || !mount_lock_address)
+		return 1;
+	bpf_probe_read_kernel(&renames, sizeof(renames), (void *)rename_lock_address);
+	bpf_probe_read_kernel(&mounts, sizeof(mounts), (void *)mount_lock_address);
+	return (__u64)mounts << 32 | renames | (mounts & 1);
+}
+
+INLINE __u32 *folder_deaths_of(__u64 inode)
+{
+	__u32 index = (inode * 0x9e3779b97f4a7c15ULL) >> 52;
+
+	return bpf_map_lookup_elem(&folder_deaths, &index);
+}
+
+INLINE struct folder *folder_entry(const struct folder *key)
+{
+	__u32 index = ((key->dentry ^ key->mount << 7 ^ key->table_id) * 0x9e3779b97f4a7c15ULL) >> 51;
+
+	return bpf_map_lookup_elem(&folders, &index);
+}
+
+/* Keeps the loads on either side in order. x86 does that anyway; elsewhere an atomic is the only fence. */
+INLINE void loads_order(void)
+{
+#ifdef WEAK_MEMORY_ORDER
+	__u32 word = 0;
+
+	__sync_lock_test_and_set(&word, 1);
+#endif
+	barrier();
+}
+
+INLINE __u32 folder_place(const struct matcher *m, struct vfsmount *mount, struct dentry *dentry)
+{
+	struct folder key = {
+		.table_id = match_header(m)->id,
+		.locks = locks_read(),
+		.mount = address_of(mount),
+		.dentry = address_of(dentry),
+		.inode = address_of(dentry->d_inode),
+		.root = address_of(bpf_get_current_task_btf()->fs->root.dentry),
+	};
+	const __u32 *deaths = folder_deaths_of(key.inode);
+	const volatile struct folder *entry = folder_entry(&key);
+
+	if (!deaths || !entry)
+		return 0;
+	key.deaths = *deaths;
+
+	__u32 sequence = entry->sequence;
+	loads_order();
+	__u32 place = entry->place;
+	__u64 differs = (entry->locks ^ key.locks) | (entry->mount ^ key.mount) | (entry->dentry ^ key.dentry) |
+			(entry->inode ^ key.inode) | (entry->root ^ key.root) |
+			(entry->table_id ^ key.table_id) | (entry->deaths ^ key.deaths) | (sequence & 1);
+	loads_order();
+	if (!(differs | (entry->sequence ^ sequence)))
+		return place;
+
+	place = path_walk(m->base, START_FILE, key.mount, key.dentry, 0);
+	/* A file system that revalidates can give an inode a new name with no rename on this host. */
+	if (!(dentry->d_flags & DCACHE_OP_REVALIDATE))
+		folder_keep(&key, place);
+	return place;
+}
+
+INLINE __u32 dentry_sequence(struct dentry *dentry)
+{
+	return *(volatile __u32 *)&dentry->d_seq.seqcount.sequence;
+}
+
+/* The place of a file: its folder's, from the cache, then its own name. */
+INLINE __u32 path_place(const struct matcher *m, struct vfsmount *mount, struct dentry *dentry)
+{
+	__u32 sequence = dentry_sequence(dentry);
+	loads_order();
+	struct dentry *parent = dentry->d_parent;
+	__u64 self = address_of(dentry);
+
+	if (!(sequence & 1) && self != address_of(mount->mnt_root) && self != address_of(parent)) {
+		__u32 place = folder_place(m, mount, parent);
+
+		if (place & PLACE_FOUND) {
+			__u32 cursor = match_step(m, place, '/');
+
+			if (!(cursor & CELL_INERT))
+				cursor = name_match(m->base, cursor, address_of(dentry->d_name.name),
+						    dentry->d_name.len, CELL_INERT);
+			loads_order();
+			if (cursor && dentry_sequence(dentry) == sequence)
+				return (cursor & ~PLACE_FLAGS) | (place & PLACE_FLAGS);
+		} else if (place & PLACE_INTERNAL) {
+			return place;
+		}
+	}
+	return path_walk(m->base, START_FILE, address_of(mount), self, 0);
+}
