@@ -19,7 +19,7 @@
 
 enum slot_state {
 	SLOT_TRIPPED, /* the latch: nothing more is allowed */
-	SLOT_ARMING, /* the launcher's own set-up, until its exec */
+	SLOT_ARMING,  /* the launcher's own set-up, until its exec */
 	SLOT_ARMED,
 };
 
@@ -48,7 +48,7 @@ enum op {
 	OP_ACCEPT,
 	OP_SOCKET, /* detail: family << 24 | type << 16 | protocol */
 	OP_SIGNAL, /* detail: the other process, or 0 */
-	OP_TRACE, /* detail: the other process */
+	OP_TRACE,  /* detail: the other process */
 	OP_MOUNT,
 	OP_BPF,
 	OP_MODULE,
@@ -68,7 +68,12 @@ enum system_call {
 	SYSTEM_CAPABILITY, /* plus the capability's number */
 };
 
-enum verdict { VERDICT_DENY, VERDICT_KILL, VERDICT_AUDIT, VERDICT_ALLOW };
+enum verdict {
+	VERDICT_DENY,
+	VERDICT_KILL,
+	VERDICT_AUDIT,
+	VERDICT_ALLOW
+};
 
 /* An IPv4 address is kept as ::ffff:a.b.c.d. */
 struct peer {
@@ -81,13 +86,13 @@ struct peer {
 };
 
 #define EVENT_QUIET 0x01U
-#define EVENT_PEER 0x02U /* the target is `peer` */
+#define EVENT_PEER 0x02U     /* the target is `peer` */
 #define EVENT_ABSTRACT 0x04U /* the target is an abstract socket's name */
-#define EVENT_CUT 0x08U /* a path lost its beginning */
-#define EVENT_NO_TASK 0x10U /* a packet, not a call */
+#define EVENT_CUT 0x08U	     /* a path lost its beginning */
+#define EVENT_NO_TASK 0x10U  /* a packet, not a call */
 
 /* In the ring, text follows it: the target, the new name, then the program, ending at `text_end`. */
-struct event {
+struct kernel_event {
 	__u64 time_ns; /* CLOCK_BOOTTIME */
 	/* Two events are alike when all from here on is equal. */
 	__u32 serial;
@@ -123,7 +128,7 @@ struct slot {
 	__u32 serial;
 	__u32 labels;
 	__u32 index;
-	__u32 processes; /* counted only under a limit */
+	__u32 processes;       /* counted only under a limit */
 	__u16 dns_ports[2][2]; /* the resolver's, by [is IPv6][is TCP], in host order */
 	__u64 denials;
 	__u64 lost;
@@ -135,9 +140,9 @@ struct slot {
 	struct window connections;
 	struct window refusals;
 	/* The violation without its text, in case the ring had no room for it. */
-	struct event trip;
+	struct kernel_event trip;
 	__u32 trip_lost;
-	__u32 reason; /* the daemon's: why it is ending */
+	__u32 reason;	  /* the daemon's: why it is ending */
 	__u32 open_files; /* the rlimit, which the kernel enforces without a hook */
 	__u32 open_files_hits;
 	__u32 pad[12];
@@ -163,7 +168,7 @@ struct file_id {
 
 enum guard {
 	GUARD_FIXED = 1, /* may not be changed, moved or removed */
-	GUARD_CLOSED, /* nor opened, and nor may what is in it */
+	GUARD_CLOSED,	 /* nor opened, and nor may what is in it */
 };
 
 /* The argument of the program `identify`. */
@@ -193,7 +198,7 @@ struct opened {
 
 #define TAG_SERVICE 0x1U /* cordon's own listener, for sandbox `serial` alone */
 #define TAG_DIALLED 0x2U /* it called connect */
-#define TAG_INSIDE 0x4U /* and found a listener of its own sandbox */
+#define TAG_INSIDE 0x4U	 /* and found a listener of its own sandbox */
 
 /* Kept on each internet socket that a sandbox makes, and on cordon's services. */
 struct tag {
@@ -225,7 +230,7 @@ struct growth {
 };
 
 _Static_assert(sizeof(struct peer) == 20, "struct peer is shared with BPF");
-_Static_assert(sizeof(struct event) == 72, "struct event is shared with BPF");
+_Static_assert(sizeof(struct kernel_event) == 72, "struct kernel_event is shared with BPF");
 _Static_assert(sizeof(struct slot) == 256, "struct slot is shared with BPF");
 _Static_assert(sizeof(struct ledger) == 32, "struct ledger is shared with BPF");
 _Static_assert(sizeof(struct opened_key) == 28, "struct opened_key is shared with BPF");

@@ -5,7 +5,7 @@
 #include "bpf/sandbox.h"
 
 /* These share a byte with the EVENT_ flags. */
-#define ATTEMPT_FIRM 0x20U /* a guard or limit: refused in audit mode too */
+#define ATTEMPT_FIRM 0x20U  /* a guard or limit: refused in audit mode too */
 #define ATTEMPT_LIMIT 0x40U /* refused without being a violation */
 #define ATTEMPT_KNOWN 0x80U /* its like is on the record, or is of no interest but to `audit: all` */
 #define ATTEMPT_EVENT_FLAGS 0x1fU
@@ -13,9 +13,9 @@
 struct attempt {
 	union {
 		struct {
-			__u64 mount; /* a vfsmount */
+			__u64 mount;  /* a vfsmount */
 			__u64 dentry; /* or, with EVENT_ABSTRACT, `detail` bytes of name */
-			__u64 to; /* the new name's dentry, on the same mount */
+			__u64 to;     /* the new name's dentry, on the same mount */
 		};
 		struct peer peer; /* with EVENT_PEER */
 	};
@@ -51,7 +51,8 @@ INLINE void attempt_guard(struct attempt *attempt)
 {
 	attempt->flags |= ATTEMPT_FIRM;
 	if (attempt->decision.outcome != OUTCOME_TRIP)
-		attempt_decide(attempt, attempt_is_allowed(attempt) ? OUTCOME_DENY : attempt->decision.outcome,
+		attempt_decide(attempt,
+			       attempt_is_allowed(attempt) ? OUTCOME_DENY : attempt->decision.outcome,
 			       RULE_GUARD);
 }
 
@@ -64,7 +65,9 @@ INLINE void attempt_limit(struct attempt *attempt, enum rule_number rule)
 /* Refuses what no policy can allow. Returns -EPERM. */
 INLINE int guard_refuse(struct slot *box, enum op op, __u32 detail, enum outcome outcome)
 {
-	struct attempt attempt = { .table = sandbox_table(box), .op = op, .detail = detail, .flags = ATTEMPT_FIRM };
+	struct attempt attempt = {
+		.table = sandbox_table(box), .op = op, .detail = detail, .flags = ATTEMPT_FIRM
+	};
 
 	attempt_decide(&attempt, outcome, RULE_GUARD);
 	attempt_settle(box, &attempt);

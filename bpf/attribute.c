@@ -46,7 +46,8 @@ INLINE int name_try(struct attempt *attempt, __u64 mount)
 		return 0;
 
 	struct decision decision = match_ruling(&m, place)->access[ACCESS_WRITE];
-	bool final = decision.outcome == OUTCOME_ALLOW || decision.flags & DECISION_EXPLICIT || place & PLACE_CLOSED;
+	bool final = decision.outcome == OUTCOME_ALLOW || decision.flags & DECISION_EXPLICIT ||
+		     place & PLACE_CLOSED;
 	if (final || !attempt->mount) {
 		attempt->mount = mount;
 		attempt->decision = decision;
@@ -88,8 +89,8 @@ INLINE int attribute_judge(struct slot *box, enum op op, struct dentry *dentry)
 	if (!inode)
 		return -EACCES;
 	/* A pipe, socket or memfd. */
-	if (address_of(dentry->d_parent) == address_of(dentry) && address_of(system->s_root) != address_of(dentry) &&
-	    (!S_ISREG(inode->i_mode) || !inode->i_nlink))
+	if (address_of(dentry->d_parent) == address_of(dentry) &&
+	    address_of(system->s_root) != address_of(dentry) && (!S_ISREG(inode->i_mode) || !inode->i_nlink))
 		return 0;
 
 	opaque_clear(&search);
@@ -105,7 +106,8 @@ INLINE int attribute_judge(struct slot *box, enum op op, struct dentry *dentry)
 	if (is_kernel_interface(system->s_magic) || (op == OP_XATTR && is_device(inode->i_mode)) ||
 	    inode_guard(address_of(inode)) > (op == OP_TIMES && S_ISDIR(inode->i_mode) ? GUARD_FIXED : 0))
 		attempt_guard(attempt);
-	else if (!attempt_is_allowed(attempt) && op == OP_TIMES && stdio_holds(address_of(inode), FMODE_WRITE))
+	else if (!attempt_is_allowed(attempt) && op == OP_TIMES &&
+		 stdio_holds(address_of(inode), FMODE_WRITE))
 		return 0;
 	if (attempt_is_allowed(attempt) && change_is_known(box, dentry))
 		attempt->flags |= ATTEMPT_KNOWN;

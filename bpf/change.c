@@ -34,11 +34,13 @@ INLINE bool creation_is_tentative(void)
 }
 
 /* `mode` is what the file is to be given, if anything. */
-INLINE int change_judge(struct slot *box, enum op op, struct vfsmount *mount, struct dentry *dentry, __u32 mode)
+INLINE int change_judge(struct slot *box, enum op op, struct vfsmount *mount, struct dentry *dentry,
+			__u32 mode)
 {
-	struct attempt attempt = {
-		.mount = address_of(mount), .dentry = address_of(dentry), .table = sandbox_table(box), .op = op
-	};
+	struct attempt attempt = { .mount = address_of(mount),
+				   .dentry = address_of(dentry),
+				   .table = sandbox_table(box),
+				   .op = op };
 	int refusal = -EACCES;
 	struct matcher m;
 
@@ -53,7 +55,8 @@ INLINE int change_judge(struct slot *box, enum op op, struct vfsmount *mount, st
 	    (stdio_holds(inode, FMODE_WRITE) || dentry->d_sb->s_magic == PROC_SUPER_MAGIC))
 		return 0; /* the open was judged, and truncating under /proc does nothing */
 
-	if (is_device(mode) || (ruling && !op_makes_name(op) && op != OP_TRUNCATE && is_device(dentry_mode(dentry)))) {
+	if (is_device(mode) ||
+	    (ruling && !op_makes_name(op) && op != OP_TRUNCATE && is_device(dentry_mode(dentry)))) {
 		/* /dev/null may be written, but not removed or given away. */
 		if (!terminal_is_own(attempt.dentry))
 			attempt_guard(&attempt);

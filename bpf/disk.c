@@ -35,7 +35,8 @@ INLINE void growth_charge(struct growth *growth, __s64 bytes)
 	__s64 added = bytes > growth->base_bytes ? bytes - growth->base_bytes : 0;
 
 	if (box)
-		__sync_fetch_and_add(&box->disk_bytes, added - __sync_lock_test_and_set(&growth->charged_bytes, added));
+		__sync_fetch_and_add(&box->disk_bytes,
+				     added - __sync_lock_test_and_set(&growth->charged_bytes, added));
 }
 
 /* The inode may have been freed since its address was noted, which at worst finds nothing. */
@@ -56,7 +57,9 @@ INLINE struct growth *growth_open(const struct slot *box, __u64 inode)
 	struct growth *growth = bpf_map_lookup_elem(&growths, &id);
 
 	if (!growth || growth->serial != box->serial) {
-		struct growth fresh = { .slot = box->index, .serial = box->serial, .base_bytes = inode_bytes(inode) };
+		struct growth fresh = { .slot = box->index,
+					.serial = box->serial,
+					.base_bytes = inode_bytes(inode) };
 
 		if (growth)
 			growth_charge(growth, fresh.base_bytes);
@@ -146,7 +149,8 @@ INLINE int disk_refuse(struct slot *box, enum op op, __u64 mount, __u64 dentry)
 /* A memfd counts toward memory instead. */
 INLINE bool is_on_disk(__u64 dentry)
 {
-	return S_ISREG(PEEK(dentry, dentry, d_inode, i_mode)) && (__u64)PEEK(dentry, dentry, d_parent) != dentry &&
+	return S_ISREG(PEEK(dentry, dentry, d_inode, i_mode)) &&
+	       (__u64)PEEK(dentry, dentry, d_parent) != dentry &&
 	       PEEK(dentry, dentry, d_sb, s_magic) != PROC_SUPER_MAGIC;
 }
 
@@ -156,7 +160,8 @@ __noinline int disk_resize(struct slot *box, __u64 dentry, __s64 size)
 
 	if (!box || !disk_limit(box) || !is_on_disk(dentry))
 		return 0;
-	return disk_is_full(box, inode, size - inode_bytes(inode)) ? disk_refuse(box, OP_TRUNCATE, 0, dentry) : 0;
+	return disk_is_full(box, inode, size - inode_bytes(inode)) ? disk_refuse(box, OP_TRUNCATE, 0, dentry)
+								   : 0;
 }
 
 SEC("lsm/file_permission")
@@ -168,7 +173,8 @@ int BPF_PROG(demand_write, struct file *file, int mask)
 		return 0;
 	/* On Linux 6.1, sendfile and splice reach a socket with no other hook on the way. */
 	if (S_ISSOCK(file->f_inode->i_mode))
-		return hook_result(unix_stream_judge(box, (__u64)PEEK(socket, address_of(file->private_data), sk)));
+		return hook_result(
+			unix_stream_judge(box, (__u64)PEEK(socket, address_of(file->private_data), sk)));
 
 	__u64 dentry = address_of(file->f_path.dentry);
 	if (!disk_limit(box) || !S_ISREG(file->f_inode->i_mode) ||
@@ -183,7 +189,8 @@ SEC("fentry/vfs_fallocate")
 int BPF_PROG(demand_fallocate, struct file *file, int mode, long long offset, long long length)
 {
 	struct slot *box = sandbox_current();
-	struct errand *errand = box && !(mode & FALLOCATE_FREES) && !creds_are_borrowed() ? errand_open() : NULL;
+	struct errand *errand =
+		box && !(mode & FALLOCATE_FREES) && !creds_are_borrowed() ? errand_open() : NULL;
 
 	if (errand && is_on_disk(address_of(file->f_path.dentry))) {
 		__s64 beyond = offset + length - inode_bytes(address_of(file->f_inode));

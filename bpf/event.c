@@ -45,7 +45,8 @@ static long print_step(__u32 index, struct printer *p)
 	/* A pipe or memfd is its own parent, and has a name all the same. */
 	if (rung != RUNG_NAME && (rung != RUNG_STRAY || index))
 		return 1;
-	return !name_print(p, (__u64)PEEK(dentry, dentry, d_name.name), PEEK(dentry, dentry, d_name.len), true) ||
+	return !name_print(p, (__u64)PEEK(dentry, dentry, d_name.name), PEEK(dentry, dentry, d_name.len),
+			   true) ||
 	       rung != RUNG_NAME;
 }
 
@@ -61,7 +62,7 @@ INLINE void path_print(struct printer *p, __u64 mount, __u64 dentry)
 }
 
 /* Fills the text of a reserved event. Returns 1 if some did not fit. */
-INLINE int text_fill(struct event *event, __u64 room, const struct attempt *attempt)
+INLINE int text_fill(struct kernel_event *event, __u64 room, const struct attempt *attempt)
 {
 	struct printer p = { .text = (char *)(event + 1), .room = room };
 	__u64 exe = 0;
@@ -91,12 +92,12 @@ INLINE int text_fill(struct event *event, __u64 room, const struct attempt *atte
 }
 
 struct small_event {
-	struct event event;
+	struct kernel_event event;
 	char text[ROOM_SMALL + NAME_SLACK];
 };
 
 struct large_event {
-	struct event event;
+	struct kernel_event event;
 	char text[ROOM_LARGE + NAME_SLACK];
 };
 
@@ -110,14 +111,14 @@ __noinline int event_fill_large(struct large_event *record, const struct attempt
 	return record && attempt ? text_fill(&record->event, ROOM_LARGE, attempt) : 0;
 }
 
-__noinline int event_describe(struct event *event, const struct slot *box, const struct attempt *attempt,
-			      __u32 verdict)
+__noinline int event_describe(struct kernel_event *event, const struct slot *box,
+			      const struct attempt *attempt, __u32 verdict)
 {
 	if (!event || !box || !attempt)
 		return 0;
 
 	const struct table_header *header = table_header(attempt->table);
-	*event = (struct event){
+	*event = (struct kernel_event){
 		.time_ns = verdict == VERDICT_KILL ? box->trip.time_ns : bpf_ktime_get_boot_ns(),
 		.serial = box->serial,
 		.table_id = header ? header->id : 0,
@@ -146,7 +147,8 @@ __noinline int event_describe(struct event *event, const struct slot *box, const
  */
 INLINE bool budget_allows(const struct slot *box, __u32 verdict)
 {
-	__s64 free_bytes = RING_BYTES - RING_BYTES / 16 - (__s64)bpf_ringbuf_query(&events, BPF_RB_AVAIL_DATA);
+	__s64 free_bytes =
+		RING_BYTES - RING_BYTES / 16 - (__s64)bpf_ringbuf_query(&events, BPF_RB_AVAIL_DATA);
 	__s64 held_bytes = (__s64)(box->ring_in_bytes - box->ring_out_bytes);
 
 	if (verdict == VERDICT_KILL)
@@ -154,7 +156,7 @@ INLINE bool budget_allows(const struct slot *box, __u32 verdict)
 	return free_bytes > 0 && held_bytes < (verdict == VERDICT_ALLOW ? free_bytes : 2 * free_bytes);
 }
 
-INLINE int event_submit(struct slot *box, struct event *event, __u64 size)
+INLINE int event_submit(struct slot *box, struct kernel_event *event, __u64 size)
 {
 	__sync_fetch_and_add(&box->ring_in_bytes, size);
 	bpf_ringbuf_submit(event, 0);

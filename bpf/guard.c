@@ -59,7 +59,8 @@ int BPF_PROG(on_ptrace, struct task_struct *task, unsigned int mode)
 	/* The kernel is only asking how much of /proc/PID/stat to show. */
 	if (mode & PTRACE_MODE_NOAUDIT)
 		return -EPERM;
-	return guard_refuse(box, OP_TRACE, task->tgid, mode & PTRACE_MODE_ATTACH ? OUTCOME_DENY : OUTCOME_QUIET);
+	return guard_refuse(box, OP_TRACE, task->tgid,
+			    mode & PTRACE_MODE_ATTACH ? OUTCOME_DENY : OUTCOME_QUIET);
 }
 
 SEC("lsm/ptrace_traceme")
@@ -114,8 +115,10 @@ INLINE int task_own_pid(void)
 SEC("lsm/file_fcntl")
 int BPF_PROG(on_fcntl, struct file *file, unsigned int command, unsigned long argument)
 {
-	bool owns = command == F_SETOWN_EX || (command == F_SETOWN && (int)argument && (int)argument != task_own_pid());
-	bool watches = command == F_SETFL && argument & ~file->f_flags & O_ASYNC && S_ISCHR(file->f_inode->i_mode);
+	bool owns = command == F_SETOWN_EX ||
+		    (command == F_SETOWN && (int)argument && (int)argument != task_own_pid());
+	bool watches =
+		command == F_SETFL && argument & ~file->f_flags & O_ASYNC && S_ISCHR(file->f_inode->i_mode);
 
 	return owns || watches ? always_refuse(OP_SIGNAL, 0, OUTCOME_QUIET) : 0;
 }
@@ -124,7 +127,8 @@ INLINE int ioctl_guard(struct file *file, __u32 command)
 {
 	if (command == TIOCSTI || command == TIOCLINUX || command == TIOCCONS || command == TIOCSETD)
 		return always_refuse(OP_TERMINAL, 0, OUTCOME_DENY);
-	if (command == FIOSETOWN || command == SIOCSPGRP || (command == FIOASYNC && S_ISCHR(file->f_inode->i_mode)))
+	if (command == FIOSETOWN || command == SIOCSPGRP ||
+	    (command == FIOASYNC && S_ISCHR(file->f_inode->i_mode)))
 		return always_refuse(OP_SIGNAL, 0, OUTCOME_QUIET);
 	return 0;
 }
@@ -154,7 +158,8 @@ int BPF_PROG(on_capable, const struct cred *cred, void *namespace, int capabilit
 	struct slot *box = sandbox_current();
 	if (!box || creds_are_borrowed() || address_of(cred) != address_of(bpf_get_current_task_btf()->cred))
 		return 0;
-	if (options & CAP_OPT_NOAUDIT || capability == CAP_DAC_READ_SEARCH || seen_before(box, capability + 1))
+	if (options & CAP_OPT_NOAUDIT || capability == CAP_DAC_READ_SEARCH ||
+	    seen_before(box, capability + 1))
 		return -EPERM;
 	return guard_refuse(box, OP_SYSTEM, SYSTEM_CAPABILITY + capability, OUTCOME_QUIET);
 }

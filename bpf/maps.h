@@ -4,7 +4,7 @@
 
 #include "bpf/program.h"
 
-#define MAP(name, kind, entries, key_type, value_type, flags)                                                      \
+#define MAP(name, kind, entries, key_type, value_type, flags)                                                \
 	struct {                                                                                             \
 		__uint(type, BPF_MAP_TYPE_##kind);                                                           \
 		__uint(max_entries, entries);                                                                \
@@ -39,8 +39,8 @@ struct caller_key {
 
 /* What a thread is in the middle of, for the disk limits. */
 struct errand {
-	__u64 inode; /* being written */
-	__u64 dentry; /* being made */
+	__u64 inode;	   /* being written */
+	__u64 dentry;	   /* being made */
 	__s64 ahead_bytes; /* about to be allocated */
 };
 

@@ -79,7 +79,8 @@ int BPF_PROG(on_rename, const struct path *old_dir, struct dentry *old, const st
 
 	if (!box)
 		return 0;
-	return sandbox_answer(box, move_judge(box, OP_RENAME, new_dir->mnt, old, new, flags & RENAME_EXCHANGE));
+	return sandbox_answer(box,
+			      move_judge(box, OP_RENAME, new_dir->mnt, old, new, flags & RENAME_EXCHANGE));
 }
 
 SEC("lsm/path_link")

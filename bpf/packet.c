@@ -60,7 +60,8 @@ __noinline int packet_listener(struct __sk_buff *skb, const struct slot *box, co
 {
 	if (!box || !packet || !peer_is_loopback(&packet->destination))
 		return LISTENER_OUTSIDE;
-	return listener_find(skb, box, packet->protocol == IPPROTO_TCP, &packet->source, &packet->destination);
+	return listener_find(skb, box, packet->protocol == IPPROTO_TCP, &packet->source,
+			     &packet->destination);
 }
 
 /* The resolver and gateway see only a port. This lets their events name a process. */
@@ -111,7 +112,8 @@ int cordon_egress(struct __sk_buff *skb)
 	if (sandbox_is_tripped(box) || !packet_read(skb, &packet))
 		return DROP;
 
-	/* A connection was judged as it was made. Its first packet shows whose loopback listener it really got. */
+	/* A connection was judged as it was made. Its first packet shows whose loopback listener it really
+	 * got. */
 	bool tcp = packet.protocol == IPPROTO_TCP;
 	bool opens = opens_connection(packet.tcp_flags);
 	if (tcp && !box->labels && !(opens && peer_is_loopback(&packet.destination)))
@@ -142,7 +144,9 @@ int cordon_egress(struct __sk_buff *skb)
 
 INLINE int caller_admit(const struct slot *box, const struct packet *packet)
 {
-	struct caller_key key = { .serial = box->serial, .port = packet->destination.port, .peer = packet->source };
+	struct caller_key key = { .serial = box->serial,
+				  .port = packet->destination.port,
+				  .peer = packet->source };
 
 	if (packet->protocol == IPPROTO_UDP && !bpf_map_lookup_elem(&callers, &key))
 		bpf_map_update_elem(&callers, &key, &(__u32){ 1 }, BPF_ANY);

@@ -67,9 +67,17 @@ __noinline __u32 name_match(__u32 table, __u32 cursor, __u64 name, __u32 length,
 /*
  * A climb meets names from the innermost out, and the automaton reads them from the outermost in. So a walk
  * climbs the whole path and keeps the last few names that it met, reads those, and climbs again as far as
- * the names still unread. If anything on the host moved meanwhile, one more climb shows whether this path did.
+ * the names still unread. If anything on the host moved meanwhile, one more climb shows whether this path
+ * did.
  */
-enum phase { PHASE_BEGIN, PHASE_SURVEY, PHASE_READ, PHASE_FETCH, PHASE_CHECK, PHASE_DONE };
+enum phase {
+	PHASE_BEGIN,
+	PHASE_SURVEY,
+	PHASE_READ,
+	PHASE_FETCH,
+	PHASE_CHECK,
+	PHASE_DONE
+};
 
 struct walk {
 	struct climb climb;

@@ -9,9 +9,9 @@
 
 #include "bpf/attempt.h"
 
-#define PLACE_FOUND 0x1U /* the cursor is good */
+#define PLACE_FOUND 0x1U    /* the cursor is good */
 #define PLACE_INTERNAL 0x2U /* it has no name: a pipe, a memfd, or overlayfs's handle on a layer */
-#define PLACE_CLOSED 0x4U /* it is one of cordon's own */
+#define PLACE_CLOSED 0x4U   /* it is one of cordon's own */
 #define PLACE_FLAGS CELL_LABEL_MASK
 
 #define DCACHE_OP_REVALIDATE 0x4U
@@ -30,10 +30,10 @@ struct climb {
 };
 
 enum rung {
-	RUNG_NAME, /* went up from a dentry to its parent */
+	RUNG_NAME,  /* went up from a dentry to its parent */
 	RUNG_MOUNT, /* went from a mount's root to where it is mounted */
-	RUNG_ROOT, /* at the task's root */
-	RUNG_TOP, /* at the top of some other tree of mounts */
+	RUNG_ROOT,  /* at the task's root */
+	RUNG_TOP,   /* at the top of some other tree of mounts */
 	RUNG_STRAY, /* at the top of a file system, outside the mount */
 };
 
@@ -63,7 +63,8 @@ INLINE enum rung climb_step(struct climb *climb)
 
 		if (parent == mount || !parent)
 			return RUNG_TOP;
-		climb_start(climb, climb->mount + (parent - mount), (__u64)PEEK(mount, mount, mnt_mountpoint));
+		climb_start(climb, climb->mount + (parent - mount),
+			    (__u64)PEEK(mount, mount, mnt_mountpoint));
 		return RUNG_MOUNT;
 	}
 
@@ -153,8 +154,8 @@ INLINE __u32 folder_place(const struct matcher *m, struct vfsmount *mount, struc
 	__u32 sequence = entry->sequence;
 	loads_order();
 	__u32 place = entry->place;
-	__u64 differs = (entry->locks ^ key.locks) | (entry->mount ^ key.mount) | (entry->dentry ^ key.dentry) |
-			(entry->inode ^ key.inode) | (entry->root ^ key.root) |
+	__u64 differs = (entry->locks ^ key.locks) | (entry->mount ^ key.mount) |
+			(entry->dentry ^ key.dentry) | (entry->inode ^ key.inode) | (entry->root ^ key.root) |
 			(entry->table_id ^ key.table_id) | (entry->deaths ^ key.deaths) | (sequence & 1);
 	loads_order();
 	if (!(differs | (entry->sequence ^ sequence)))

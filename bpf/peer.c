@@ -19,7 +19,9 @@ __noinline __u32 peer_match(__u32 table, __u32 start, const struct peer *peer)
 INLINE __u32 rules_decide(const struct slot *box, struct attempt *attempt, const struct matcher *m)
 {
 	const struct ruling *ruling = match_ruling(m, peer_match(m->base, START_CONNECT, &attempt->peer));
-	struct opened_key key = { .serial = box->serial, .table_id = match_header(m)->id, .peer = attempt->peer };
+	struct opened_key key = { .serial = box->serial,
+				  .table_id = match_header(m)->id,
+				  .peer = attempt->peer };
 
 	attempt->decision = ruling->access[ACCESS_READ];
 	if (attempt->decision.flags & DECISION_EXPLICIT)
@@ -39,7 +41,9 @@ INLINE __u32 rules_decide(const struct slot *box, struct attempt *attempt, const
 
 INLINE bool has_called(const struct slot *box, const struct attempt *attempt, __u32 reach)
 {
-	struct caller_key key = { .serial = box->serial, .port = reach >> REACH_PORT_SHIFT, .peer = attempt->peer };
+	struct caller_key key = { .serial = box->serial,
+				  .port = reach >> REACH_PORT_SHIFT,
+				  .peer = attempt->peer };
 
 	return key.port && bpf_map_lookup_elem(&callers, &key);
 }
@@ -114,7 +118,8 @@ __noinline int peer_settle(struct slot *box, struct attempt *attempt)
 		attempt->flags |= ATTEMPT_KNOWN;
 
 	if (attempt_is_allowed(attempt) && attempt->op != OP_ACCEPT && attempt->decision.rule != RULE_OWN &&
-	    !(attempt->flags & ATTEMPT_KNOWN) && window_overflows(&box->connections, header->connections_per_minute)) {
+	    !(attempt->flags & ATTEMPT_KNOWN) &&
+	    window_overflows(&box->connections, header->connections_per_minute)) {
 		attempt_limit(attempt, RULE_CONNECTIONS);
 		seen_forget(box, fingerprint);
 	}

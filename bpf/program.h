@@ -45,16 +45,16 @@ INLINE __u64 address_of(const void *pointer)
 }
 
 /* Reads a member, or a chain of them, from the kernel object of `type` at `address`. */
-#define PEEK(type, address, ...) \
-	({ \
-		struct type *peeked_ = (struct type *)(address); \
-		BPF_CORE_READ(peeked_, __VA_ARGS__); \
+#define PEEK(type, address, ...)                                                                             \
+	({                                                                                                   \
+		struct type *peeked_ = (struct type *)(address);                                             \
+		BPF_CORE_READ(peeked_, __VA_ARGS__);                                                         \
 	})
 
 #define OFFSET(type, member) __builtin_preserve_field_info(((struct type *)0)->member, BPF_FIELD_BYTE_OFFSET)
 
 /* The address of the `type` that holds `member` at `address`. */
-#define HOLDER(type, member, address) ((__u64)(address) - OFFSET(type, member))
+#define HOLDER(type, member, address) ((__u64)(address)-OFFSET(type, member))
 
 /* Linux 6.12 wants proof that a hook returns an errno or 0. */
 INLINE int hook_result(int result)
@@ -111,5 +111,6 @@ INLINE __u64 file_at(__u32 fd)
 
 INLINE struct file_id file_id_of(__u64 inode)
 {
-	return (struct file_id){ .inode = PEEK(inode, inode, i_ino), .device = PEEK(inode, inode, i_sb, s_dev) };
+	return (struct file_id){ .inode = PEEK(inode, inode, i_ino),
+				 .device = PEEK(inode, inode, i_sb, s_dev) };
 }

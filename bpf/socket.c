@@ -29,7 +29,8 @@ INLINE bool is_plain_protocol(int type, int protocol)
 INLINE int socket_refuse(struct slot *box, int family, int type, int protocol)
 {
 	/* Libraries try these three, and do without. */
-	bool quiet = family == AF_NETLINK || family == AF_ALG || (is_internet(family) && protocol == IPPROTO_MPTCP);
+	bool quiet = family == AF_NETLINK || family == AF_ALG ||
+		     (is_internet(family) && protocol == IPPROTO_MPTCP);
 
 	return guard_refuse(box, OP_SOCKET, (family & 0xff) << 24 | (type & 0xff) << 16 | (protocol & 0xffff),
 			    quiet ? OUTCOME_QUIET : OUTCOME_DENY);
@@ -64,7 +65,8 @@ int BPF_PROG(on_socket_made, struct socket *socket, int family, int type, int pr
 	return 0;
 }
 
-/* Reads the kernel's copy of a destination. False if it names none, in which case the kernel sends nothing there. */
+/* Reads the kernel's copy of a destination. False if it names none, in which case the kernel sends nothing
+ * there. */
 INLINE bool address_read(struct peer *peer, struct sock *sock, __u64 from, int length, bool sending)
 {
 	struct address address = { 0 };
@@ -98,7 +100,8 @@ INLINE bool connected_peer_read(struct peer *peer, struct sock *sock)
 }
 
 /* True if a cgroup program will steer or judge this. They run only for sockets made in the sandbox. */
-INLINE bool is_left_to_cgroup(const struct slot *box, struct sock *sock, const struct peer *peer, bool steerable)
+INLINE bool is_left_to_cgroup(const struct slot *box, struct sock *sock, const struct peer *peer,
+			      bool steerable)
 {
 	return (peer_is_loopback(peer) || (steerable && peer->port == DNS_PORT && box->dns_ports[0][0])) &&
 	       sandbox_holds_socket(box, address_of(sock));
@@ -129,7 +132,8 @@ INLINE bool is_strange(struct sock *sock)
 	int family = sock->__sk_common.skc_family;
 
 	return family != AF_UNIX && family != AF_NETLINK &&
-	       !(is_internet(family) && sock->sk_protocol && is_plain_protocol(sock->sk_type, sock->sk_protocol));
+	       !(is_internet(family) && sock->sk_protocol &&
+		 is_plain_protocol(sock->sk_type, sock->sk_protocol));
 }
 
 INLINE int connect_judge(struct slot *box, struct sock *sock, __u64 address, int length)

@@ -29,7 +29,7 @@ enum listener {
 
 /* How a peer is being reached: an enum listener, these flags, and the local port in the high half. */
 #define REACH_LISTENER 0xffU
-#define REACH_REPLY 0x100U /* on a connection that the peer opened */
+#define REACH_REPLY 0x100U	 /* on a connection that the peer opened */
 #define REACH_ESTABLISHED 0x200U /* so that only `sensitive` can stop it */
 #define REACH_PORT_SHIFT 16
 

@@ -17,7 +17,8 @@ __noinline int stdio_holds(__u64 inode, __u32 mode)
 	for (int fd = 0; fd < 3; fd++) {
 		__u64 file = file_at(fd);
 
-		if (file && (__u64)PEEK(file, file, f_inode) == inode && (PEEK(file, file, f_mode) & mode) == mode)
+		if (file && (__u64)PEEK(file, file, f_inode) == inode &&
+		    (PEEK(file, file, f_mode) & mode) == mode)
 			return 1;
 	}
 	return 0;
@@ -41,7 +42,8 @@ __noinline __u32 proc_self(const struct slot *box, __u64 dentry, __u64 *ret_self
 			break;
 		dentry = parent;
 	}
-	if ((__u64)PEEK(dentry, dentry, d_parent) == root && proc_is_own(box, (__u64)PEEK(dentry, dentry, d_inode)))
+	if ((__u64)PEEK(dentry, dentry, d_parent) == root &&
+	    proc_is_own(box, (__u64)PEEK(dentry, dentry, d_inode)))
 		*ret_self = dentry;
 	return 0;
 }
@@ -79,7 +81,8 @@ __noinline int terminal_is_own(__u64 dentry)
 {
 	__u64 task = bpf_get_current_task();
 	__u64 terminal = (__u64)PEEK(dentry, dentry, d_fsdata);
-	struct terminal_search search = { .master = (__u64)PEEK(tty_struct, terminal, link), .found = opaque_zero };
+	struct terminal_search search = { .master = (__u64)PEEK(tty_struct, terminal, link),
+					  .found = opaque_zero };
 	__u32 fds = PEEK(task_struct, task, files, fdt, max_fds);
 
 	if (PEEK(dentry, dentry, d_sb, s_magic) != DEVPTS_SUPER_MAGIC || !terminal || !search.master)
@@ -94,16 +97,16 @@ __noinline int terminal_is_own(__u64 dentry)
 INLINE bool device_is_guarded(__u32 device, __u32 mode)
 {
 	switch (device) {
-	case DEVICE(1, 1): /* mem */
-	case DEVICE(1, 4): /* port */
-	case DEVICE(5, 1): /* console */
+	case DEVICE(1, 1):    /* mem */
+	case DEVICE(1, 4):    /* port */
+	case DEVICE(5, 1):    /* console */
 	case DEVICE(10, 223): /* uinput */
 	case DEVICE(10, 231): /* snapshot */
 	case DEVICE(10, 236): /* mapper/control */
 	case DEVICE(10, 237): /* loop-control */
 	case DEVICE(10, 239): /* uhid */
 		return true;
-	case DEVICE(1, 11): /* kmsg */
+	case DEVICE(1, 11):   /* kmsg */
 	case DEVICE(10, 130): /* watchdog */
 		return mode & FMODE_WRITE;
 	default:
@@ -141,7 +144,8 @@ __noinline int special_judge(struct slot *box, struct attempt *attempt, __u32 mo
 	} else if (S_ISBLK(kind) || magic == BPF_FS_MAGIC) {
 		guarded = true;
 	} else if (magic == MQUEUE_MAGIC) {
-		guarded = PEEK(inode, inode, i_sb) != PEEK(task_struct, bpf_get_current_task(), nsproxy, ipc_ns, mq_mnt, mnt_sb) ||
+		guarded = PEEK(inode, inode, i_sb) != PEEK(task_struct, bpf_get_current_task(), nsproxy,
+							   ipc_ns, mq_mnt, mnt_sb) ||
 			  ipc_is_shared();
 	} else if (magic == PROC_SUPER_MAGIC) {
 		guarded = guarded && !proc_is_own(box, inode);

@@ -44,6 +44,7 @@ struct audit_log {
 	uint64_t gap_ns;
 
 	uint64_t signed_seq;
+	uint64_t found_seq;
 	uint64_t sign_due_ns;
 
 	uint64_t segment;
@@ -263,7 +264,8 @@ void audit_log_tick(struct audit_log *log)
 
 struct audit_health audit_log_health(const struct audit_log *log)
 {
-	return (struct audit_health){ log->seq, log->unwritten, spool_is_failing(log->spool) };
+	return (struct audit_health){ log->seq, log->unwritten, spool_is_failing(log->spool),
+				      log->found_seq };
 }
 
 static void on_written(void *context, const struct spool_progress *progress)
@@ -288,6 +290,7 @@ static void log_free(struct audit_log *log)
 static void log_resume(struct audit_log *log, const struct resume *resume)
 {
 	log->seq = resume->last.seq;
+	log->found_seq = resume->last.seq;
 	log->chained = resume->last;
 	log->latest_ns = resume->last_ns;
 	log->signed_seq = resume->signed_seq;

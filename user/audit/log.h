@@ -49,6 +49,7 @@ struct audit_health {
 	uint64_t seq;	    /* of the last record made */
 	uint64_t unwritten; /* records that the disk refused, since the log was opened */
 	bool failing;
+	uint64_t found_seq; /* of the last record that was on disk when the log was opened */
 };
 
 struct audit_log;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <argp.h>
+#include <stdbool.h>
 
 /* Exit statuses of every verb but `run`, whose own failure is EXIT_CORDON. */
 #define EXIT_NO 1 /* the answer is no: denied, invalid, not found, not able */
@@ -19,3 +20,9 @@ struct verb {
 #define VERB(id, ...)                                                                                        \
 	static const struct verb verb_##id = { __VA_ARGS__ };                                                \
 	static const struct verb *const verb_row_##id __attribute__((used, section("verbs"))) = &verb_##id
+
+/* Reads the arguments of a verb that takes only --json. */
+bool verb_wants_json(int argc, char **argv, const char *description);
+
+/* True if stdout is a terminal that wants colour. */
+bool verb_may_colour(void);

@@ -36,7 +36,10 @@ static const struct hook {
 	{ "inode_remove_acl", { "* dentry " }, true },
 	{ "inode_removexattr", { "* dentry " } },
 	{ "inode_set_acl", { "* dentry " }, true },
-	{ "inode_setattr", { "dentry iattr ", "* dentry iattr " }, false, { "on_setattr", "on_setattr_idmap" } },
+	{ "inode_setattr",
+	  { "dentry iattr ", "* dentry iattr " },
+	  false,
+	  { "on_setattr", "on_setattr_idmap" } },
 	{ "inode_setxattr", { "* dentry " } },
 	{ "key_permission", { "" }, true },
 	{ "path_chmod", { "path n " } },
@@ -97,14 +100,17 @@ static bool layout_fits(const struct btf *btf, const struct btf_type *prototype,
 		if (btf_is_ptr(type) && *layout == '*')
 			continue;
 
-		const char *name = btf_is_ptr(type) ? btf__name_by_offset(btf, type_resolve(btf, type->type)->name_off) : "n";
+		const char *name = btf_is_ptr(type)
+					   ? btf__name_by_offset(btf, type_resolve(btf, type->type)->name_off)
+					   : "n";
 		if (!text_starts_with(layout, name) || layout[strlen(name)] != ' ')
 			return false;
 	}
 	return true;
 }
 
-static int program_choose(const struct btf *btf, struct bpf_program *program, const char *name, struct error *err)
+static int program_choose(const struct btf *btf, struct bpf_program *program, const char *name,
+			  struct error *err)
 {
 	const struct hook *hook = hook_find(name);
 	char function[96];
@@ -114,18 +120,21 @@ static int program_choose(const struct btf *btf, struct bpf_program *program, co
 	if (id < 0 && hook->optional)
 		return bpf_program__set_autoload(program, false);
 	if (id < 0)
-		return error_say(err, -ENOTSUP,
-				 "this kernel has no LSM hook %s: it needs CONFIG_BPF_LSM, CONFIG_SECURITY_PATH and "
-				 "CONFIG_SECURITY_NETWORK",
-				 name);
+		return error_say(
+			err, -ENOTSUP,
+			"this kernel has no LSM hook %s: it needs CONFIG_BPF_LSM, CONFIG_SECURITY_PATH and "
+			"CONFIG_SECURITY_NETWORK",
+			name);
 
 	const struct btf_type *prototype = btf__type_by_id(btf, btf__type_by_id(btf, id)->type);
 	for (int i = 0; i < LAYOUTS && hook->layouts[i]; i++)
 		if (layout_fits(btf, prototype, hook->layouts[i]))
 			return bpf_program__set_autoload(
-				program, !hook->programs[i] || strcmp(hook->programs[i], bpf_program__name(program)) == 0);
-	return error_say(err, -ENOTSUP, "this kernel's LSM hook %s takes arguments that cordon does not know: upgrade cordon",
-			 name);
+				program, !hook->programs[i] ||
+						 strcmp(hook->programs[i], bpf_program__name(program)) == 0);
+	return error_say(
+		err, -ENOTSUP,
+		"this kernel's LSM hook %s takes arguments that cordon does not know: upgrade cordon", name);
 }
 
 int hooks_choose(struct bpf_object *object, struct error *err)

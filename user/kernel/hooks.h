@@ -5,5 +5,6 @@
 
 struct bpf_object;
 
-/* Turns off the programs for hooks or layouts that are not here. Fails on a layout that none was written for. */
+/* Turns off the programs for hooks or layouts that are not here. Fails on a layout that none was written for.
+ */
 int hooks_choose(struct bpf_object *object, struct error *err);

@@ -15,9 +15,10 @@
 #define ALARMS_BYTES (SLOTS_MAX * sizeof(uint64_t))
 
 static const char *const map_names[MAP_COUNT] = {
-	[MAP_CGROUPS] = "cgroups", [MAP_SLOTS] = "slots",     [MAP_LEDGER] = "ledger", [MAP_ALARMS] = "alarms",
-	[MAP_GUARDS] = "guards",   [MAP_MEMBERS] = "members", [MAP_TAGS] = "tags",     [MAP_OPENED] = "opened",
-	[MAP_ASKERS] = "askers",   [MAP_GROWTHS] = "growths", [MAP_SLABS] = "slabs",   [MAP_EVENTS] = "events",
+	[MAP_CGROUPS] = "cgroups", [MAP_SLOTS] = "slots",   [MAP_LEDGER] = "ledger",
+	[MAP_ALARMS] = "alarms",   [MAP_GUARDS] = "guards", [MAP_MEMBERS] = "members",
+	[MAP_TAGS] = "tags",	   [MAP_OPENED] = "opened", [MAP_ASKERS] = "askers",
+	[MAP_GROWTHS] = "growths", [MAP_SLABS] = "slabs",   [MAP_EVENTS] = "events",
 	[MAP_BELL] = "bell",
 };
 
@@ -30,10 +31,10 @@ static const struct {
 	const char *name;
 	enum bpf_attach_type type;
 } cgroup_programs[] = {
-	{ "cordon_egress", BPF_CGROUP_INET_EGRESS },	{ "cordon_ingress", BPF_CGROUP_INET_INGRESS },
-	{ "cordon_receive4", BPF_CGROUP_UDP4_RECVMSG }, { "cordon_receive6", BPF_CGROUP_UDP6_RECVMSG },
+	{ "cordon_egress", BPF_CGROUP_INET_EGRESS },	 { "cordon_ingress", BPF_CGROUP_INET_INGRESS },
+	{ "cordon_receive4", BPF_CGROUP_UDP4_RECVMSG },	 { "cordon_receive6", BPF_CGROUP_UDP6_RECVMSG },
 	{ "cordon_connect4", BPF_CGROUP_INET4_CONNECT }, { "cordon_connect6", BPF_CGROUP_INET6_CONNECT },
-	{ "cordon_send4", BPF_CGROUP_UDP4_SENDMSG },	{ "cordon_send6", BPF_CGROUP_UDP6_SENDMSG },
+	{ "cordon_send4", BPF_CGROUP_UDP4_SENDMSG },	 { "cordon_send6", BPF_CGROUP_UDP6_SENDMSG },
 };
 
 static int pin_open(const char *folder, const char *name, unsigned int flags)
@@ -68,8 +69,8 @@ static int pins_open(struct kernel *kernel, struct error *err)
 	kernel->slots = map_share(kernel->maps[MAP_SLOTS], SLOTS_BYTES);
 	kernel->ledger = map_share(kernel->maps[MAP_LEDGER], sizeof(struct ledger));
 	kernel->alarms = map_share(kernel->maps[MAP_ALARMS], ALARMS_BYTES);
-	if (kernel->alarms_reader_fd < 0 || kernel->gate_fds[0] < 0 || kernel->gate_fds[1] < 0 || !kernel->slots ||
-	    !kernel->ledger || !kernel->alarms)
+	if (kernel->alarms_reader_fd < 0 || kernel->gate_fds[0] < 0 || kernel->gate_fds[1] < 0 ||
+	    !kernel->slots || !kernel->ledger || !kernel->alarms)
 		return error_set(err, -errno, "cannot open the pins in " PIN_DIR);
 	kernel->ledger->abi_version = ABI_VERSION;
 	return 0;
@@ -80,9 +81,10 @@ int kernel_open(bool in_use, struct error *err, struct kernel *ret_kernel)
 	struct kernel kernel = { .alarms_reader_fd = -1, .gate_fds = { -1, -1 } };
 
 	if (in_use && load_has_other_abi())
-		return error_say(err, -EBUSY,
-				 "sandboxes are running under a version of cordon whose maps this one cannot take "
-				 "over: end them with that version, which still enforces, then start this one");
+		return error_say(
+			err, -EBUSY,
+			"sandboxes are running under a version of cordon whose maps this one cannot take "
+			"over: end them with that version, which still enforces, then start this one");
 
 	memset(kernel.maps, -1, sizeof(kernel.maps));
 	int r = load_programs(err);
@@ -116,6 +118,13 @@ void kernel_close(struct kernel *kernel)
 void kernel_retire_others(void)
 {
 	load_remove(false);
+}
+
+bool kernel_alarm_rings(int alarms_fd, uint32_t slot_index, uint32_t serial)
+{
+	uint64_t alarm = 0;
+
+	return bpf_map_lookup_elem(alarms_fd, &slot_index, &alarm) == 0 && alarm == serial;
 }
 
 void kernel_unload(void)
@@ -229,10 +238,12 @@ int kernel_cgroup_attach(int cgroup_fd, struct error *err)
 	for (size_t i = 0; i < ARRAY_SIZE(cgroup_programs); i++) {
 		auto_close int old = cgroup_program_find(cgroup_fd, cgroup_programs[i].type);
 		auto_close int program = pin_open(load_build(), cgroup_programs[i].name, 0);
-		LIBBPF_OPTS(bpf_prog_attach_opts, options, .flags = BPF_F_ALLOW_MULTI | (old >= 0 ? BPF_F_REPLACE : 0),
+		LIBBPF_OPTS(bpf_prog_attach_opts, options,
+			    .flags = BPF_F_ALLOW_MULTI | (old >= 0 ? BPF_F_REPLACE : 0),
 			    .replace_prog_fd = old >= 0 ? old : 0);
 
-		if (program < 0 || bpf_prog_attach_opts(program, cgroup_fd, cgroup_programs[i].type, &options) < 0)
+		if (program < 0 ||
+		    bpf_prog_attach_opts(program, cgroup_fd, cgroup_programs[i].type, &options) < 0)
 			return error_set(err, -errno, "cannot attach the BPF program %s to a cgroup",
 					 cgroup_programs[i].name);
 	}
@@ -255,8 +266,8 @@ int kernel_service_claim(const struct kernel *kernel, int socket_fd, uint32_t se
 	int type = 0;
 
 	if (getsockopt(socket_fd, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){ sizeof(type) }) < 0 ||
-	    (serial && setsockopt(socket_fd, SOL_SOCKET, SO_ATTACH_BPF, &kernel->gate_fds[type == SOCK_STREAM],
-				  sizeof(int)) < 0) ||
+	    (serial && setsockopt(socket_fd, SOL_SOCKET, SO_ATTACH_BPF,
+				  &kernel->gate_fds[type == SOCK_STREAM], sizeof(int)) < 0) ||
 	    kernel_map_put(kernel, MAP_TAGS, &socket_fd, &tag) < 0)
 		return error_set(err, -errno, "cannot reserve a socket for cordon");
 	return 0;

@@ -30,7 +30,7 @@ struct kernel {
 	struct slot *slots;
 	struct ledger *ledger;
 	uint64_t *alarms;
-	int alarms_reader_fd; /* can be mapped only to read */
+	int alarms_reader_fd; /* open only to read */
 	int gate_fds[2];
 	bool demanded;
 };
@@ -42,6 +42,10 @@ struct kernel {
 int kernel_open(bool in_use, struct error *err, struct kernel *ret_kernel);
 void kernel_close(struct kernel *kernel);
 void kernel_retire_others(void);
+
+/* For a launcher that was given `alarms_reader_fd`: true if its sandbox has tripped. It needs no privilege.
+ */
+bool kernel_alarm_rings(int alarms_fd, uint32_t slot_index, uint32_t serial);
 
 /* Removes every pin, which ends all enforcement. */
 void kernel_unload(void);
@@ -67,7 +71,7 @@ int kernel_cgroup_attach(int cgroup_fd, struct error *err);
 void kernel_cgroup_detach(int cgroup_fd);
 
 /*
- * Makes a loopback TCP or UDP socket a service of the sandbox with this serial: that sandbox reaches it with no
- * rule, and no other sandbox or host process can. With serial 0, no sandbox can and the host can.
+ * Makes a loopback TCP or UDP socket a service of the sandbox with this serial: that sandbox reaches it with
+ * no rule, and no other sandbox or host process can. With serial 0, no sandbox can and the host can.
  */
 int kernel_service_claim(const struct kernel *kernel, int socket_fd, uint32_t serial, struct error *err);

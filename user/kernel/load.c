@@ -147,7 +147,8 @@ static int programs_pin(struct bpf_object *object, struct error *err)
 		if (r < 0)
 			return r;
 	}
-	return mkdir(pin_path(path, "", "ready"), 0700) < 0 ? error_set(err, -errno, "cannot make %s", path) : 0;
+	return mkdir(pin_path(path, "", "ready"), 0700) < 0 ? error_set(err, -errno, "cannot make %s", path)
+							    : 0;
 }
 
 static int object_load(struct error *err)
@@ -169,7 +170,8 @@ static int object_load(struct error *err)
 	if (r == 0)
 		r = maps_share(skeleton->obj, err);
 	if (r == 0 && cordon_bpf__load(skeleton) < 0)
-		r = error_set(err, -errno, "the kernel refused the BPF programs (its reasons are in the daemon's log)");
+		r = error_set(err, -errno,
+			      "the kernel refused the BPF programs (its reasons are in the daemon's log)");
 	if (r == 0)
 		r = programs_pin(skeleton->obj, err);
 	cordon_bpf__destroy(skeleton);
@@ -185,7 +187,8 @@ int load_programs(struct error *err)
 	if (access(pin_path(path, "", "ready"), F_OK) == 0)
 		return 0;
 
-	struct error *shared = mmap(NULL, sizeof(*shared), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	struct error *shared =
+		mmap(NULL, sizeof(*shared), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	if (shared == MAP_FAILED)
 		return error_set(err, -errno, "cannot start the loader");
 	error_say(shared, 0, "the loader did not finish");

@@ -20,7 +20,8 @@ int ring_open(int map_fd, size_t bytes, struct error *err, struct ring *ret_ring
 	if (ring.consumer == MAP_FAILED)
 		return error_set(err, -errno, "cannot map a ring buffer");
 
-	void *producer = mmap(NULL, producer_bytes(&ring), PROT_READ, MAP_SHARED, map_fd, (off_t)ring.page_bytes);
+	void *producer =
+		mmap(NULL, producer_bytes(&ring), PROT_READ, MAP_SHARED, map_fd, (off_t)ring.page_bytes);
 	if (producer == MAP_FAILED) {
 		int r = error_set(err, -errno, "cannot map a ring buffer");
 

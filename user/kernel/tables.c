@@ -99,8 +99,9 @@ static int slab_ensure(const struct tables *tables, uint32_t slab)
 	if (kernel_map_get(tables->kernel, MAP_SLABS, &slab, &id) == 0)
 		return 0;
 
-	auto_close int fd = bpf_map_create(BPF_MAP_TYPE_ARRAY, "cordon_slab", sizeof(uint32_t),
-					   (TABLE_MAX_CELLS + SLAB_SLACK_CELLS) * sizeof(uint32_t), 1, &options);
+	auto_close int fd =
+		bpf_map_create(BPF_MAP_TYPE_ARRAY, "cordon_slab", sizeof(uint32_t),
+			       (TABLE_MAX_CELLS + SLAB_SLACK_CELLS) * sizeof(uint32_t), 1, &options);
 	return fd < 0 ? fd : kernel_map_put(tables->kernel, MAP_SLABS, &slab, &fd);
 }
 
@@ -146,7 +147,8 @@ static int table_load(struct tables *tables, const struct policy_table *compiled
 	if (address >= TABLE_MAX_CELLS && tables_forget_unused(tables))
 		address = room_find(tables, compiled->cell_count);
 	if (address >> TABLE_SLAB_SHIFT >= SLABS_MAX)
-		return error_say(err, -ENOSPC, "the running sandboxes' policies fill all the room for tables");
+		return error_say(err, -ENOSPC,
+				 "the running sandboxes' policies fill all the room for tables");
 
 	int r = slab_ensure(tables, address >> TABLE_SLAB_SHIFT);
 	if (r == 0)

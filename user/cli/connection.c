@@ -1,0 +1,103 @@
+/* The command line's side of the control socket. */
+#include "cli/connection.h"
+
+#include "base/cleanup.h"
+#include "base/layout.h"
+#include "sys/file.h"
+#include "sys/support.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <signal.h>
+#include <sys/file.h>
+#include <sys/wait.h>
+
+#define START_LOCK RUN_DIR "/start.lock"
+
+/* Runs in a grandchild. The daemon writes why it failed, or "ok", to its stdout and closes that. */
+static void daemon_exec(const char *program, int told_fd)
+{
+	char *const environment[] = { "PATH=/usr/sbin:/usr/bin:/sbin:/bin", NULL };
+	int log_fd = open(DAEMON_LOG, O_WRONLY | O_CREAT | O_APPEND, 0600);
+	int null_fd = open("/dev/null", O_RDONLY);
+	sigset_t none;
+
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, &none, NULL);
+	if (dup2(null_fd, STDIN_FILENO) < 0 || dup2(told_fd, STDOUT_FILENO) < 0 ||
+	    dup2(log_fd, STDERR_FILENO) < 0 || chdir("/") < 0)
+		_exit(1);
+	close_range(STDERR_FILENO + 1, ~0U, 0);
+	execle(program, "cordon", "daemon", "--tell", (char *)NULL, environment);
+	_exit(1);
+}
+
+static int daemon_spawn(struct error *err)
+{
+	auto_free char *program = realpath("/proc/self/exe", NULL);
+	char told[sizeof(err->message)] = "";
+	int ends[2];
+
+	if (!program || pipe2(ends, O_CLOEXEC) < 0)
+		return error_set(err, -errno, "cannot start the daemon");
+
+	pid_t child = fork();
+	if (child == 0) {
+		if (setsid() >= 0 && fork() == 0)
+			daemon_exec(program, ends[1]);
+		_exit(0);
+	}
+	close(ends[1]);
+	waitpid(child, NULL, 0);
+
+	auto_close int told_fd = ends[0];
+	ssize_t length = TEMP_FAILURE_RETRY(read(told_fd, told, sizeof(told) - 1));
+	if (length <= 0)
+		return error_say(err, -EIO, "the daemon did not start: see " DAEMON_LOG);
+	return length == 2 ? 0 : error_say(err, -EIO, "%s", told);
+}
+
+int connection_open(struct error *err)
+{
+	int fd = wire_connect(err);
+	if (fd != -ECONNREFUSED || geteuid() != 0)
+		return fd;
+
+	int r = support_require(err);
+	if (r < 0)
+		return r;
+
+	/* Of several that find no daemon, one starts it and the rest then find it. */
+	auto_close int run = folder_make(AT_FDCWD, RUN_DIR, 0755);
+	auto_close int lock = open(START_LOCK, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+	if (lock < 0 || flock(lock, LOCK_EX) < 0)
+		return error_set(err, run < 0 ? run : -errno, "cannot lock " START_LOCK);
+	fd = wire_connect(err);
+	if (fd != -ECONNREFUSED)
+		return fd;
+
+	/* It fails if a service manager started another meanwhile, which will do as well. */
+	r = daemon_spawn(err);
+	fd = wire_connect(r < 0 ? &(struct error){ 0 } : err);
+	return fd < 0 && r < 0 ? r : fd;
+}
+
+cJSON *connection_request_new(const char *op, const char *sandbox)
+{
+	cJSON *request = wire_request_new(op);
+
+	json_set_text(request, "sandbox", sandbox);
+	json_set_text(request, "sudo_user", geteuid() == 0 ? getenv("SUDO_USER") : NULL);
+	return request;
+}
+
+int connection_ask(const cJSON *request, struct error *err, struct message *ret_reply)
+{
+	auto_message struct message unwanted = { 0 };
+	auto_close int fd = connection_open(err);
+
+	if (fd < 0)
+		return fd;
+	return wire_call(fd, &(struct message){ .json = (cJSON *)request }, err,
+			 ret_reply ? ret_reply : &unwanted);
+}

@@ -1,0 +1,20 @@
+/* The limits that a cgroup enforces, the events when they are hit, and what a sandbox has used. */
+#pragma once
+
+#include "daemon/sandbox.h"
+
+/* Makes the cgroup that holds the sandboxes of `run`. Returns a descriptor or a negative errno. */
+int nest_open(struct error *err);
+
+/* Writes the limits. A client other than root also gets those of the cgroups that it is itself in. */
+int limits_apply(struct sandbox *sandbox, const struct policy_resources *resources,
+		 const struct client *client, struct error *err);
+
+/* Records each limit that has been hit since the last call. */
+void limits_check(struct sandbox *sandbox);
+
+/* Records that the limit `name` was hit, under the rule resources.KEY. */
+void limit_record(struct sandbox *sandbox, const char *name, const char *key, const char *verdict);
+
+/* What it has used: for `ps` while it runs, or with `final` for its end. */
+cJSON *usage_new(const struct sandbox *sandbox, bool final);

@@ -1,0 +1,13 @@
+/* Keeps each sandbox's facts in SANDBOXES_DIR, so that the next daemon can adopt it. */
+#pragma once
+
+#include "daemon/sandbox.h"
+
+int store_save(const struct sandbox *sandbox, struct error *err);
+void store_remove(const struct sandbox *sandbox);
+
+/* True if a sandbox of this boot is stored and its cgroup still has a process. */
+bool store_has_running(void);
+
+/* Takes over every stored sandbox, and clears away what no sandbox accounts for. */
+int store_adopt(struct daemon *daemon, struct error *err);

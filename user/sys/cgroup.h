@@ -1,0 +1,35 @@
+/* The cgroup v2 file system. A cgroup is held by a descriptor of its folder. */
+#pragma once
+
+#include "base/buffer.h"
+
+#include <sys/types.h>
+
+/* Where it is mounted, or NULL. */
+const char *cgroup_mount(void);
+
+/* Opens a cgroup by its path below the mount. Returns a descriptor or a negative errno. */
+int cgroup_open(const char *path);
+
+/* The id that BPF knows it by, or 0. */
+uint64_t cgroup_id(int cgroup_fd);
+
+/* Adds the path of a process's cgroup below the mount, which starts with "/". */
+int cgroup_of_process(pid_t pid, struct buffer *out);
+
+/* The number after `key` in a file such as memory.events, or with no key the file's first. "max" is no
+ * number. */
+uint64_t cgroup_number(int cgroup_fd, const char *file, const char *key, uint64_t fallback);
+
+/* False too for one that has been removed. */
+bool cgroup_is_populated(int cgroup_fd);
+bool cgroup_exists(int cgroup_fd);
+
+/* Calls `each` for the cgroups beneath this one, deepest first, then for this one. It stops at a failure. */
+int cgroup_walk(int cgroup_fd, int (*each)(int cgroup_fd, void *context), void *context);
+
+/* Calls `each`, which may be NULL, for every process in or beneath a cgroup. Returns how many there are. */
+size_t cgroup_processes(int cgroup_fd, void (*each)(pid_t pid, void *context), void *context);
+
+/* Removes an empty cgroup and those beneath it. */
+int cgroup_remove(int parent_fd, const char *name);
