@@ -141,7 +141,7 @@ static void pruning_does_not_cover_up_a_removal(void **state)
 	assert_int_equal(file_read(AT_FDCWD, desk_first_segment(), SIZE_MAX, &text), 0);
 
 	char *kill = strstr(text.data, "{\"seq\":6"), *after = strstr(text.data, "{\"seq\":8");
-	memmove(kill, after, strlen(after));
+	memmove(kill, after, strlen(after) + 1);
 	text.length -= after - kill;
 	assert_int_equal(file_replace(AT_FDCWD, desk_first_segment(), 0600, &text), 0);
 	desk_open(SMALL_SEGMENTS);
@@ -152,6 +152,24 @@ static void pruning_does_not_cover_up_a_removal(void **state)
 	assert_true(result.pruned > 0);
 	assert_int_equal(result.faults[0].kind, FAULT_REMOVED);
 	assert_int_equal(result.faults[0].first, 6);
+}
+
+static void a_flood_at_full_speed_does_not_outrun_retention(void **state)
+{
+	uint64_t most_bytes = 0;
+
+	desk_open("{'max_size':'4MB'}");
+	auto_close int dir_fd = open(desk.dir, O_DIRECTORY);
+	for (int i = 0; i < 200; i++) {
+		auto_segment_list struct segment_list list = { 0 };
+
+		desk_events("flood", "allow", 1000);
+		assert_int_equal(segment_list(dir_fd, &list), 0);
+		most_bytes = list.bytes > most_bytes ? list.bytes : most_bytes;
+	}
+	/* Of 50 MB written. The rest that the writer takes grows with each segment that waits, up to sixteen.
+	 */
+	assert_in_range(most_bytes, 1, 25 << 20);
 }
 
 static void the_log_rotates_and_expires_by_age_on_its_own(void **state)
@@ -174,6 +192,7 @@ int main(void)
 		DESK_TEST(a_flood_pushes_out_only_its_own_events),
 		DESK_TEST(with_no_flood_the_oldest_go_first_and_kills_stay),
 		DESK_TEST(pruning_does_not_cover_up_a_removal),
+		DESK_TEST(a_flood_at_full_speed_does_not_outrun_retention),
 		DESK_TEST(the_log_rotates_and_expires_by_age_on_its_own),
 	};
 

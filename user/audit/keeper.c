@@ -8,6 +8,7 @@
 #include "base/when.h"
 
 #include <fcntl.h>
+#include <stdatomic.h>
 #include <sys/param.h>
 
 #define ROUND_MAX_MS 600000
@@ -24,6 +25,7 @@ struct keeper {
 	uint64_t tidied_segment;
 	uint64_t tidy_due_ns;
 	int error;
+	atomic_uint lag;
 };
 
 static struct spool_progress progress_get(struct keeper *keeper)
@@ -77,13 +79,20 @@ static int tidy_step(struct keeper *keeper, uint64_t open)
 	int r = segment_list(keeper->dir_fd, &list);
 	if (r < 0)
 		return r;
-	for (size_t i = 0; i < list.count && list.items[i].first < open; i++) {
-		if (!list.items[i].packed) {
-			r = segment_pack(keeper->dir_fd, list.items[i].first);
-			return r < 0 ? r : 1;
-		}
-	}
-	return retention_step(keeper->dir_fd, keeper->config, keeper->signer, when_now_ns());
+
+	uint64_t oldest = 0;
+	unsigned waiting = 0;
+	for (size_t i = 0; i < list.count && list.items[i].first < open; i++)
+		if (!list.items[i].packed && !waiting++)
+			oldest = list.items[i].first;
+	keeper->lag = waiting ? waiting - 1 : 0;
+
+	/* Retention goes first, or a flood that always has a segment to pack would put it off for ever. */
+	int pruned = retention_step(keeper->dir_fd, keeper->config, keeper->signer, when_now_ns());
+	if (pruned > 0 || !waiting)
+		return pruned;
+	r = segment_pack(keeper->dir_fd, oldest);
+	return r < 0 ? r : 1;
 }
 
 static uint64_t round_ms(const struct keeper *keeper)
@@ -148,6 +157,11 @@ void keeper_update(struct keeper *keeper, const struct spool_progress *progress)
 	pthread_mutex_unlock(&keeper->worker.lock);
 	if (news)
 		worker_wake(&keeper->worker);
+}
+
+unsigned keeper_lag(const struct keeper *keeper)
+{
+	return keeper->lag;
 }
 
 bool keeper_free(struct keeper *keeper)

@@ -24,6 +24,7 @@ enum room {
 	ROOM_KILL = 3 << 20,
 };
 
+#define REST_MAX_MS 16
 #define LINE_KEPT_BYTES (64U << 10)
 
 struct audit_log {
@@ -268,13 +269,18 @@ struct audit_health audit_log_health(const struct audit_log *log)
 				      log->found_seq };
 }
 
-static void on_written(void *context, const struct spool_progress *progress)
+/*
+ * A flood can be written faster than it is compressed and pruned, and would then fill the disk. Slowing the
+ * writes leaves the excess in the kernel's ring, where each sandbox loses only its own events.
+ */
+static unsigned on_written(void *context, const struct spool_progress *progress)
 {
 	struct audit_log *log = context;
 
 	keeper_update(log->keeper, progress);
 	if (log->forwarder)
 		forwarder_update(log->forwarder, progress->segment);
+	return MIN(keeper_lag(log->keeper), REST_MAX_MS);
 }
 
 static void log_free(struct audit_log *log)

@@ -229,7 +229,7 @@ bool record_is_kill(const struct record *record)
 
 bool span_is_text(struct span span)
 {
-	return span.length && span.at[0] == '"';
+	return span.at && span.length && span.at[0] == '"';
 }
 
 bool span_is_plain(struct span span)

@@ -60,8 +60,9 @@ static void list_order(struct segment_list *list)
 {
 	size_t kept = 0;
 
-	if (list->count)
-		qsort(list->items, list->count, sizeof(*list->items), segment_compare);
+	if (!list->items)
+		return;
+	qsort(list->items, list->count, sizeof(*list->items), segment_compare);
 	for (size_t i = 0; i < list->count; i++) {
 		if (kept && list->items[kept - 1].first == list->items[i].first)
 			continue;

@@ -32,6 +32,7 @@ struct spool {
 	struct batch *filling; /* the producer's */
 	int fd;		       /* the thread's */
 	uint64_t fd_segment;
+	unsigned rest_ms;
 	STAILQ_HEAD(, batch) queue;
 	struct spool_progress progress;
 	atomic_size_t queued_bytes;
@@ -85,6 +86,8 @@ static int queue_drain(struct spool *spool)
 	for (struct batch *batch; r == 0 && (batch = STAILQ_FIRST(&spool->queue));) {
 		pthread_mutex_unlock(&spool->worker.lock);
 		r = batch_write(spool, batch);
+		if (spool->rest_ms && batch->lines.length >= BATCH_BYTES)
+			usleep(spool->rest_ms * 1000);
 		pthread_mutex_lock(&spool->worker.lock);
 		if (r == 0)
 			batch_retire(spool, batch);
@@ -97,7 +100,7 @@ static int queue_drain(struct spool *spool)
 
 	if (r < 0 && r != before)
 		complain("cannot write the record: %s; enforcement goes on", strerror(-r));
-	spool->written(spool->context, &spool->progress);
+	spool->rest_ms = spool->written(spool->context, &spool->progress);
 	return r;
 }
 

@@ -12,8 +12,8 @@ struct spool_progress {
 	int error;		/* why the disk refuses more, or 0 */
 };
 
-/* Called on the spool's thread after each write. */
-typedef void spool_listener(void *context, const struct spool_progress *progress);
+/* Called on the spool's thread after it writes. Returns how many ms it should rest after each full batch. */
+typedef unsigned spool_listener(void *context, const struct spool_progress *progress);
 
 int spool_new(int dir_fd, spool_listener *written, void *context, struct spool **ret_spool);
 

@@ -36,7 +36,7 @@ void page_add(struct page *page, const char *markup);
 void page_say(struct page *page, const char *english, const char *portuguese);
 
 /* Opens a table. Its headings have a bar between them. */
-void page_table(struct page *page, const char *style, const char *english, const char *portuguese);
+void page_table(struct page *page, const char *kind, const char *english, const char *portuguese);
 void page_table_end(struct page *page);
 
 /* Opens a row of a two-column table of facts, and its second cell. */
