@@ -4,7 +4,7 @@
 # sandbox_setup and sandbox_teardown from them. Starting a process is dear in a guest, so few of these do.
 # shellcheck disable=SC2034,SC2154 # the tests read these variables, and `run` sets $output
 
-PATIENCE_S=60
+: "${PATIENCE_S:=60}"
 CGROUPS=/sys/fs/cgroup/cordon
 PINS=/sys/fs/bpf/cordon
 
@@ -36,8 +36,10 @@ fail() {
 
 # --- Waiting
 
+# A pipe on which nothing ever arrives makes a sleep that needs no process.
+exec {nap_fd}<> <(:)
+
 nap() {
-	[[ -v nap_fd ]] || exec {nap_fd}<> <(:)
 	read -r -t 0.03 -u "$nap_fd" || true
 }
 

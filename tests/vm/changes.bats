@@ -60,6 +60,7 @@ verdicts_are_the_usual() {
 
 # on_disk TYPE
 on_disk() {
+	modprobe loop
 	truncate -s 320M image
 	"mkfs.$1" -q image
 	mkdir mounted

@@ -203,7 +203,7 @@ load ../lib/sandbox
 }
 
 @test "sixteen processes opening allowed and denied files get no wrong verdict" {
-	local deep=a/b/c/d/e/f/g/h/i/j/k/l/m/n/o/p/q/r
+	local deep=b/c/d/e/f/g/h/i/j/k/l/m/n/o/p/q/r
 	plant open/{a,.env} shut/a "open/$deep/"{a,.env} churn/a
 	policy '"audit": "denials"' '"files": {"read": ["open"], "deny": ["**/.env"], "quiet": ["."]}'
 	launch -- probe "ok hammer 16 400 open/a shut/a open/$deep/a open/.env open/a open/$deep/.env"

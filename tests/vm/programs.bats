@@ -91,7 +91,7 @@ script() {
 	run -0 confined -- sh -c 'cp /usr/bin/touch built && ./built touched'
 	[[ -e touched ]]
 	run -0 cordon check "$POLICY"
-	[[ $output == *warning*"$WORK"* ]]
+	[[ $output == *warning*exec.allow*'any program'* ]]
 }
 
 @test "an exec tripwire kills, as a program and as a script's interpreter" {
