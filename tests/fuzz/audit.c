@@ -33,6 +33,16 @@ static void segment_store(const uint8_t *data, size_t size)
 	assert(r == 0);
 }
 
+/* OCSF puts members one level further in, which can pass the depth that this reader follows. */
+static bool may_nest_too_deep(const char *at, const char *end)
+{
+	size_t openings = 0;
+
+	for (; at < end; at++)
+		openings += *at == '[' || *at == '{';
+	return openings > 64;
+}
+
 /* Whatever went in, a line that comes out has no control character, and is JSON in the formats that are. */
 static void export_check(const char *name, bool json)
 {
@@ -51,7 +61,7 @@ static void export_check(const char *name, bool json)
 
 		while (span_next(&rest, &key, &value))
 			continue;
-		assert(rest.length == 1 || memmem(line, end - line, "[[[[", 4));
+		assert(rest.length == 1 || may_nest_too_deep(line, end));
 	}
 }
 

@@ -13,7 +13,7 @@
 
 #include <fcntl.h>
 #include <sodium.h>
-#include <sys/file.h>
+#include <sys/file.h> /* NOLINT(readability-duplicate-include): the C library's, for flock */
 #include <sys/param.h>
 
 /* What may wait in memory for a failing disk. Each rank has room beyond that of the one below. */

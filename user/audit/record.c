@@ -255,7 +255,7 @@ uint64_t span_number(struct span span)
 {
 	uint64_t number = 0;
 
-	for (size_t i = 0; i < span.length; i++) {
+	for (size_t i = 0; span.at && i < span.length; i++) {
 		if (i == 18 || span.at[i] < '0' || span.at[i] > '9')
 			return 0;
 		number = number * 10 + (span.at[i] - '0');

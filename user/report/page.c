@@ -19,7 +19,7 @@ static const char style[] =
 	"th,td{text-align:left;vertical-align:top;padding:.3em .5em;border-bottom:1px solid #d5d9de}"
 	"thead th{background:#eef0f3}tr{break-inside:avoid}"
 	".facts th{width:26%;font-weight:600}.facts.long tr{break-inside:auto}"
-	".tally th:first-child,.timeline th:nth-child(4){width:11em}"
+	".tally th:first-child{width:11em}.timeline th:nth-child(4){width:13em}"
 	"@media screen{.tally th:nth-child(2){width:9em}}"
 	".counts td:last-child,.counts th:last-child{text-align:right}"
 	"code{font:.88em ui-monospace,monospace;overflow-wrap:anywhere;white-space:pre-wrap}"
