@@ -57,6 +57,16 @@ static int daemon_spawn(struct error *err)
 	return length == 2 ? 0 : error_say(err, -EIO, "%s", told);
 }
 
+int connection_start_lock(struct error *err)
+{
+	auto_close int run = folder_make(AT_FDCWD, RUN_DIR, 0755);
+	auto_close int lock = open(START_LOCK, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+
+	if (lock < 0 || flock(lock, LOCK_EX) < 0)
+		return error_set(err, run < 0 ? run : -errno, "cannot lock " START_LOCK);
+	return take_fd(&lock);
+}
+
 int connection_open(struct error *err)
 {
 	int fd = wire_connect(err);
@@ -68,10 +78,9 @@ int connection_open(struct error *err)
 		return r;
 
 	/* Of several that find no daemon, one starts it and the rest then find it. */
-	auto_close int run = folder_make(AT_FDCWD, RUN_DIR, 0755);
-	auto_close int lock = open(START_LOCK, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
-	if (lock < 0 || flock(lock, LOCK_EX) < 0)
-		return error_set(err, run < 0 ? run : -errno, "cannot lock " START_LOCK);
+	auto_close int lock = connection_start_lock(err);
+	if (lock < 0)
+		return lock;
 	fd = wire_connect(err);
 	if (fd != -ECONNREFUSED)
 		return fd;

@@ -13,13 +13,14 @@
 #include <sys/syscall.h>
 
 #define MOUNTS_BYTES_MAX (64U << 20)
-#define HOMELESS "/nonexistent"
 
 struct real_host {
 	struct policy_host host;
 	int root_fd; /* -1 in our own view */
 	char mounts_path[32];
 	char cwd[PATH_MAX];
+	char home[PATH_MAX];
+	struct buffer root; /* as mountinfo writes it */
 };
 
 static bool uid_parse(const char *text, uid_t *ret_uid)
@@ -76,7 +77,8 @@ int host_user_find(const char *name_or_uid, struct error *err, struct host_user 
 static int find_home(const struct policy_host *host, const char *user, struct error *err, struct buffer *home)
 {
 	struct host_user found = { 0 };
-	const char *own = own_home(user);
+	const char *given = ((const struct real_host *)host)->home;
+	const char *own = user && given[0] ? given : own_home(user);
 
 	int r = own ? 0 : host_user_find(user, err, &found);
 	if (r == 0)
@@ -183,29 +185,53 @@ static int list_links(const struct policy_host *host, const char *path, struct b
 	return 0;
 }
 
+/* Adds a line of mountinfo as it will read once `root` is the root, if its mount is beneath that. */
+static void mount_add_rooted(struct buffer *text, const char *line, const struct buffer *root)
+{
+	const char *point = line;
+
+	for (int field = 0; point && field < 4; field++)
+		point = strchr(point + 1, ' ');
+	if (!point || strncmp(++point, root->data, root->length) != 0)
+		return;
+
+	const char *rest = point + root->length;
+	if (*rest == '/' || *rest == ' ')
+		buffer_add_format(text, "%.*s%s%s\n", (int)(point - line), line, *rest == ' ' ? "/" : "",
+				  rest);
+}
+
 static int read_mounts(const struct policy_host *host, struct buffer *text)
 {
-	const char *path = ((const struct real_host *)host)->mounts_path;
+	const struct real_host *real = (const struct real_host *)host;
+	auto_buffer struct buffer all = { 0 };
 
-	return *path ? file_read(AT_FDCWD, path, MOUNTS_BYTES_MAX, text) : 0;
+	int r = file_read(AT_FDCWD, real->mounts_path, MOUNTS_BYTES_MAX, real->root.length ? &all : text);
+	for (char *rest = all.data; rest && *rest;)
+		mount_add_rooted(text, strsep(&rest, "\n"), &real->root);
+	return r;
 }
 
 static int view_enter(struct real_host *real, const struct host_options *options, struct error *err)
 {
-	char root[32];
+	const char *root = options->root && strcmp(options->root, "/") != 0 ? options->root : "";
+	auto_buffer struct buffer path = { 0 };
 
+	snprintf(real->home, sizeof(real->home), "%s", options->home ? options->home : "");
+	snprintf(real->mounts_path, sizeof(real->mounts_path), "/proc/self/mountinfo");
 	if (options->view_pid) {
-		snprintf(root, sizeof(root), "/proc/%d/root", options->view_pid);
 		snprintf(real->mounts_path, sizeof(real->mounts_path), "/proc/%d/mountinfo",
 			 options->view_pid);
-	} else if (!options->root) {
-		snprintf(real->mounts_path, sizeof(real->mounts_path), "/proc/self/mountinfo");
+		buffer_add_format(&path, "/proc/%d/root", options->view_pid);
+	} else if (!root[0]) {
 		return 0;
 	}
 
-	const char *path = options->view_pid ? root : options->root;
-	real->root_fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	return real->root_fd < 0 ? error_set(err, -errno, "cannot open %s", path) : 0;
+	for (const char *at = root; *at; at++)
+		buffer_add_format(&real->root, strchr(" \t\n\\", *at) ? "\\%03o" : "%c", *at);
+	buffer_add_text(&path, root);
+	real->root_fd = open(buffer_text(&path), O_PATH | O_DIRECTORY | O_CLOEXEC);
+	return real->root_fd < 0 ? error_set(err, -errno, "cannot open %s", buffer_text(&path)) : 0;
 }
 
 static int cwd_find(struct real_host *real, const struct host_options *options, struct error *err)
@@ -253,7 +279,11 @@ int host_new(const struct host_options *options, struct error *err, struct polic
 
 void host_free(struct policy_host *host)
 {
-	if (host)
-		close_fd(&((struct real_host *)host)->root_fd);
-	free(host);
+	struct real_host *real = (struct real_host *)host;
+
+	if (!real)
+		return;
+	close_fd(&real->root_fd);
+	buffer_free(&real->root);
+	free(real);
 }

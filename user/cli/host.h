@@ -6,11 +6,14 @@
 #include <limits.h>
 #include <sys/types.h>
 
+#define HOMELESS "/nonexistent"
+
 struct host_options {
 	/* Zero for our own view. Else rules' paths are as this process sees them; policy files stay ours. */
 	pid_t view_pid;
-	const char *root; /* or a root folder, as for an OCI bundle; NULL for none */
+	const char *root; /* a root folder beneath that view's root, as for an OCI bundle; NULL for none */
 	const char *cwd;  /* in the view. NULL for ours: the process's with view_pid, and "/" with root */
+	const char *home; /* in the view: the home of any user that a policy names. NULL to look it up */
 };
 
 struct host_user {

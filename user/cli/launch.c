@@ -24,6 +24,12 @@ void policy_offer(const struct policy *policy, struct message *request)
 	request->blob_bytes = policy_table(policy)->cell_count * sizeof(uint32_t);
 }
 
+void view_offer(cJSON *request, const char *home, const char *search_path)
+{
+	cJSON_AddItemToObject(request, "home", json_encoded_new(home));
+	cJSON_AddItemToObject(request, "search_path", json_encoded_new(search_path ? search_path : ""));
+}
+
 int label_add(cJSON **labels, const char *text, struct error *err)
 {
 	auto_buffer struct buffer key = { 0 };
@@ -72,6 +78,7 @@ static cJSON *start_request_new(const struct launch_options *options, const stru
 	cJSON_AddItemToObject(request, "cwd", json_encoded_new(cwd ? cwd : ""));
 	cJSON_AddItemToObject(request, "user", json_encoded_new(user->name));
 	json_set_number(request, "uid", user->uid);
+	view_offer(request, user->home, getenv("PATH"));
 	return request;
 }
 

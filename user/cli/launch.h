@@ -33,5 +33,8 @@ int launch_mirror(const struct launch_result *result);
 struct message;
 void policy_offer(const struct policy *policy, struct message *request);
 
+/* Adds what a reload needs in order to read `~` and bare program names alike. `search_path` may be NULL. */
+void view_offer(cJSON *request, const char *home, const char *search_path);
+
 /* Adds the KEY=VALUE of a --label to `*labels`, which it makes if need be. */
 int label_add(cJSON **labels, const char *text, struct error *err);

@@ -17,7 +17,6 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._@:-"
 #define USER_SANDBOXES_MAX 1024
 #define USER_TABLE_CELLS_MAX (64U << 20)
 #define LABELS_MOST 32
@@ -66,7 +65,7 @@ static int room_check(const struct client *client, const char *name, struct erro
 	size_t own = 0;
 
 	if (!name[0] || name[0] == '-' || strlen(name) >= SANDBOX_NAME_BYTES ||
-	    name[strspn(name, NAME_CHARACTERS)])
+	    name[strspn(name, SANDBOX_NAME_CHARACTERS)])
 		return error_say(
 			err, -EINVAL,
 			"\"%.80s\" cannot name a sandbox: use up to 64 letters, digits and . _ @ : -, not "
@@ -97,7 +96,7 @@ static void name_invent(char name[SANDBOX_NAME_BYTES], const cJSON *command, con
 {
 	const char *program = cJSON_GetStringValue(cJSON_GetArrayItem(command, 0));
 	const char *stem = program ? basename(program) : "";
-	int length = stem[0] == '-' ? 0 : (int)strspn(stem, NAME_CHARACTERS);
+	int length = stem[0] == '-' ? 0 : (int)strspn(stem, SANDBOX_NAME_CHARACTERS);
 
 	snprintf(name, SANDBOX_NAME_BYTES, "%.*s-%.6s", length ? (length > 24 ? 24 : length) : 7,
 		 length ? stem : "sandbox", id);

@@ -3,6 +3,7 @@
 
 #include "base/cleanup.h"
 #include "base/when.h"
+#include "daemon/ceiling.h"
 #include "daemon/control.h"
 #include "daemon/report.h"
 #include "sys/cgroup.h"
@@ -14,14 +15,12 @@
 #include <sys/param.h>
 #include <sys/sysinfo.h>
 
-#define CPU_PERIOD_US 100000
 #define CPU_LEAST_US 1000
 #define CPU_NOTE_EVERY_NS (60 * NS_PER_S)
 #define THREADS_DEFAULT 4096
 #define THREADS_BASE 256
 #define THREADS_PER_PROCESS 128
 #define THREADS_MOST (1 << 22)
-#define UNLIMITED UINT64_MAX
 
 struct ceilings {
 	uint64_t memory_bytes;
@@ -56,17 +55,6 @@ int nest_open(struct error *err)
 	return fd;
 }
 
-static uint64_t cpu_ceiling(int cgroup_fd)
-{
-	auto_buffer struct buffer text = { 0 };
-	char *end;
-
-	file_read(cgroup_fd, "cpu.max", 256, &text);
-	uint64_t quota = strtoull(buffer_text(&text), &end, 10);
-	uint64_t period = strtoull(end, NULL, 10);
-	return quota && period ? quota * CPU_PERIOD_US / period : UNLIMITED;
-}
-
 /* Moving into a sandbox leaves the caller's slice, which must not shed that slice's limits. */
 static void ceilings_inherit(struct ceilings *ceilings, pid_t pid)
 {
@@ -76,9 +64,9 @@ static void ceilings_inherit(struct ceilings *ceilings, pid_t pid)
 		return;
 	for (char *slash; (slash = strrchr(path.data, '/')); *slash = '\0') {
 		auto_close int fd = cgroup_open(path.data);
-		uint64_t memory_bytes = cgroup_number(fd, "memory.max", NULL, UNLIMITED);
-		uint64_t threads = cgroup_number(fd, "pids.max", NULL, UNLIMITED);
-		uint64_t cpu_us = cpu_ceiling(fd);
+		uint64_t memory_bytes = ceiling_read(fd, "memory.max");
+		uint64_t threads = ceiling_read(fd, "pids.max");
+		uint64_t cpu_us = ceiling_read(fd, "cpu.max");
 
 		ceilings->memory_bytes = MIN(ceilings->memory_bytes, memory_bytes);
 		ceilings->threads = MIN(ceilings->threads, threads);
@@ -86,20 +74,25 @@ static void ceilings_inherit(struct ceilings *ceilings, pid_t pid)
 	}
 }
 
-static int ceiling_write(const struct sandbox *sandbox, const char *controller, const char *file,
-			 uint64_t value, struct error *err)
+static int ceiling_put(struct sandbox *sandbox, const char *file, uint64_t value)
 {
-	if (value == UNLIMITED) {
-		/* Only a reload has one to lift, and an attached cgroup's own limits are not ours. */
-		if (!sandbox->attached && sandbox->slot->state != SLOT_ARMING)
-			file_set(sandbox->cgroup_fd, file, "max");
-		return 0;
-	}
+	if (sandbox->attached)
+		return ceiling_impose(sandbox, file, value);
+	if (value != UNLIMITED)
+		return file_set(sandbox->cgroup_fd, file, "%" PRIu64, value);
+	/* Only a reload has one to lift. */
+	if (sandbox->slot->state != SLOT_ARMING)
+		file_set(sandbox->cgroup_fd, file, "max");
+	return 0;
+}
 
-	int r = file_set(sandbox->cgroup_fd, file, "%" PRIu64, value);
+static int ceiling_write(struct sandbox *sandbox, const char *controller, const char *file, uint64_t value,
+			 struct error *err)
+{
+	int r = ceiling_put(sandbox, file, value);
 	if (r == -ENOENT) {
 		controller_enable(json_get_text(sandbox->facts, "cgroup", ""), controller);
-		r = file_set(sandbox->cgroup_fd, file, "%" PRIu64, value);
+		r = ceiling_put(sandbox, file, value);
 	}
 	if (r == -ENOENT)
 		return error_say(
@@ -108,7 +101,7 @@ static int ceiling_write(const struct sandbox *sandbox, const char *controller, 
 	return r < 0 ? error_set(err, r, "cannot set %s", file) : 0;
 }
 
-static int memory_write(const struct sandbox *sandbox, uint64_t bytes, bool asked, struct error *err)
+static int memory_write(struct sandbox *sandbox, uint64_t bytes, bool asked, struct error *err)
 {
 	struct sysinfo system = { 0 };
 
@@ -129,8 +122,9 @@ int limits_apply(struct sandbox *sandbox, const struct policy_resources *resourc
 		.threads = resources->processes ? threads : (sandbox->attached ? UNLIMITED : THREADS_DEFAULT),
 	};
 
-	if (client->peer.uid != 0)
-		ceilings_inherit(&ceilings, client->peer.pid);
+	/* Whoever reloads, and from wherever, it is the launcher's slice that counts. */
+	if (sandbox->subject.owner != 0)
+		ceilings_inherit(&ceilings, (pid_t)json_get_number(sandbox->facts, "pid", client->peer.pid));
 
 	int r = memory_write(sandbox, ceilings.memory_bytes, resources->memory_bytes, err);
 	if (r == 0)
@@ -142,7 +136,9 @@ int limits_apply(struct sandbox *sandbox, const struct policy_resources *resourc
 	r = ceiling_write(sandbox, "pids", "pids.max", ceilings.threads, err);
 	if (r < 0 && resources->processes)
 		return r;
-	sandbox->slot->open_files = sandbox->attached ? 0 : MIN(resources->open_files, UINT32_MAX);
+	/* It is an rlimit, which only a launcher sets. */
+	if (!sandbox->attached && sandbox->slot->state == SLOT_ARMING)
+		sandbox->slot->open_files = MIN(resources->open_files, UINT32_MAX);
 	return 0;
 }
 

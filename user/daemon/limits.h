@@ -6,7 +6,10 @@
 /* Makes the cgroup that holds the sandboxes of `run`. Returns a descriptor or a negative errno. */
 int nest_open(struct error *err);
 
-/* Writes the limits. A client other than root also gets those of the cgroups that it is itself in. */
+/*
+ * Writes the limits. A sandbox that is not root's also gets those of the cgroups that its launcher is in.
+ * `client` may be NULL for one that is attached.
+ */
 int limits_apply(struct sandbox *sandbox, const struct policy_resources *resources,
 		 const struct client *client, struct error *err);
 

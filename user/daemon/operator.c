@@ -14,6 +14,8 @@ static const char *state_word(const struct sandbox *sandbox)
 {
 	if (sandbox_is_latched(sandbox))
 		return "killed";
+	if (sandbox->attached && sandbox->slot->state == SLOT_ARMING)
+		return "waiting";
 	return cgroup_number(sandbox->cgroup_fd, "cgroup.events", "frozen", 0) ? "frozen" : "running";
 }
 

@@ -8,6 +8,7 @@
 
 #define SANDBOX_ID_BYTES 17
 #define SANDBOX_NAME_BYTES 65
+#define SANDBOX_NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._@:-"
 #define NEST_NAME "cordon"
 
 /* Why a sandbox ends. A slot holds it, so the numbers are part of the ABI. */

@@ -62,8 +62,9 @@ bool store_has_running(void)
 	for (struct dirent *entry; dir && (entry = readdir(dir));) {
 		auto_json cJSON *stored = stored_read(dirfd(dir), entry->d_name);
 		auto_close int fd = stored ? stored_cgroup_open(json_get(stored, "facts")) : -1;
+		bool attached = strcmp(json_get_text(json_get(stored, "facts"), "kind", ""), "attach") == 0;
 
-		if (fd >= 0 && cgroup_is_populated(fd))
+		if (fd >= 0 && (attached || cgroup_is_populated(fd)))
 			return true;
 	}
 	return false;

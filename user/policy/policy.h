@@ -14,9 +14,10 @@ struct policy_request {
 	const char *const *read;
 	const char *const *write;
 	const char *const *allow;
-	const char *user; /* replaces the policy's user, or NULL */
-	bool private_tmp; /* PRIVATE_TMP and /dev/shm are the sandbox's own, so it may write them */
-	bool lint;	  /* also gather the warnings that only `check` prints */
+	const char *user;	  /* replaces the policy's user, or NULL */
+	bool private_tmp;	  /* PRIVATE_TMP and /dev/shm are the sandbox's own, so it may write them */
+	bool lint;		  /* also gather the warnings that only `check` prints */
+	const char *default_user; /* the user where neither `user` nor the policy names one, or NULL */
 };
 
 /* Zero is no limit. */

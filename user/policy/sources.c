@@ -139,6 +139,8 @@ static int request_read(struct sources *s, const struct policy_request *request)
 
 	if (request->user)
 		s->policy->user = policy_keep(s->policy, request->user);
+	if (!s->policy->user && request->default_user)
+		s->policy->user = policy_keep(s->policy, request->default_user);
 	if (request->mode) {
 		int mode = word_choose("the mode", request->mode, mode_names, (struct place){ "--mode" },
 				       s->err);

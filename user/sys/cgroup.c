@@ -4,6 +4,7 @@
 #include "base/cleanup.h"
 #include "base/text.h"
 #include "sys/file.h"
+#include "sys/process.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -35,6 +36,34 @@ int cgroup_open(const char *path)
 
 	int fd = open(whole, O_DIRECTORY | O_CLOEXEC);
 	return fd < 0 ? -errno : fd;
+}
+
+/* What follows the mount in a whole path, or NULL for a path that is elsewhere. */
+static const char *mount_skip(const char *path, const char *mount)
+{
+	const char *rest = text_starts_with(path, mount) ? path + strlen(mount) : NULL;
+
+	return rest && (!*rest || *rest == '/') ? rest : NULL;
+}
+
+int cgroup_find(const char *given, struct buffer *out)
+{
+	auto_buffer struct buffer whole = { 0 };
+	const char *mount = cgroup_mount();
+
+	if (!mount || !given[0])
+		return -ENOENT;
+	buffer_add_format(&whole, "%s/%s/", mount_skip(given, mount) ? "" : mount, given);
+
+	auto_free char *real = realpath(buffer_text(&whole), NULL);
+	if (!real)
+		return -errno;
+
+	const char *rest = mount_skip(real, mount);
+	if (!rest)
+		return -ENOENT;
+	buffer_add_text(out, rest[0] ? rest : "/");
+	return out->failed ? -ENOMEM : 0;
 }
 
 uint64_t cgroup_id(int cgroup_fd)
@@ -90,6 +119,8 @@ uint64_t cgroup_number(int cgroup_fd, const char *file, const char *key, uint64_
 
 bool cgroup_exists(int cgroup_fd)
 {
+	if (cgroup_fd < 0)
+		return false;
 	return faccessat(cgroup_fd, "cgroup.events", F_OK, 0) == 0 || (errno != ENOENT && errno != ENODEV);
 }
 
@@ -176,6 +207,28 @@ size_t cgroup_processes(int cgroup_fd, void (*each)(pid_t pid, void *context), v
 
 	cgroup_walk(cgroup_fd, census_take, &census);
 	return census.count;
+}
+
+struct eldest {
+	pid_t pid;
+	uint64_t start_ticks;
+};
+
+static void eldest_note(pid_t pid, void *context)
+{
+	struct eldest *eldest = context;
+	struct process_status status = { 0 };
+
+	if (process_status(pid, &status) == 0 && status.start_ticks < eldest->start_ticks)
+		*eldest = (struct eldest){ pid, status.start_ticks };
+}
+
+pid_t cgroup_eldest(int cgroup_fd)
+{
+	struct eldest eldest = { .start_ticks = UINT64_MAX };
+
+	cgroup_processes(cgroup_fd, eldest_note, &eldest);
+	return eldest.pid;
 }
 
 static int child_remove(int parent_fd, const char *name, void *context)

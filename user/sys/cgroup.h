@@ -11,6 +11,9 @@ const char *cgroup_mount(void);
 /* Opens a cgroup by its path below the mount. Returns a descriptor or a negative errno. */
 int cgroup_open(const char *path);
 
+/* Adds the one true path below the mount, from "/", of a cgroup that is named with or without the mount. */
+int cgroup_find(const char *given, struct buffer *out);
+
 /* The id that BPF knows it by, or 0. */
 uint64_t cgroup_id(int cgroup_fd);
 
@@ -30,6 +33,9 @@ int cgroup_walk(int cgroup_fd, int (*each)(int cgroup_fd, void *context), void *
 
 /* Calls `each`, which may be NULL, for every process in or beneath a cgroup. Returns how many there are. */
 size_t cgroup_processes(int cgroup_fd, void (*each)(pid_t pid, void *context), void *context);
+
+/* The process in or beneath a cgroup that started first, or 0. */
+pid_t cgroup_eldest(int cgroup_fd);
 
 /* Removes an empty cgroup and those beneath it. */
 int cgroup_remove(int parent_fd, const char *name);
