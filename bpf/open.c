@@ -25,7 +25,8 @@ INLINE bool open_is_known(const struct slot *box, struct file *file, const struc
 {
 	struct inode *inode = file->f_inode;
 
-	if (!ruling || !S_ISREG(inode->i_mode))
+	/* overlayfs opens a layer's file as well, within an open that has been recorded. */
+	if (!ruling || !S_ISREG(inode->i_mode) || creds_are_borrowed())
 		return true;
 	if (mode & FMODE_WRITE)
 		return change_is_known(box, file->f_path.dentry);

@@ -161,6 +161,8 @@ int ending_prepare(struct sandbox *sandbox, struct error *err)
 	if (!sandbox->reaper || !sandbox->deadline)
 		return error_set(err, -ENOMEM, "cannot watch the sandbox");
 	evtimer_del(sandbox->deadline);
+	/* A timer counts from when the loop last woke, which would make this one early. */
+	event_base_update_cache_time(base);
 	if (timeout_ms)
 		evtimer_add(sandbox->deadline,
 			    (&(struct timeval){ (time_t)(left_ms / 1000), (long)(left_ms % 1000 * 1000) }));
