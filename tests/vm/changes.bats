@@ -178,6 +178,9 @@ on_disk() {
 	cd mounted
 	verdicts_are_the_usual
 	[[ ! -e ../upper/ro ]]
+	record_read
+	run -0 grep '"op":"read".*/ro/file"' < <(printf '%s\n' "${RECORDS[@]}")
+	[[ ${#lines[@]} == 1 && $output != *'"count"'* ]]
 }
 
 @test "a bind mount gives the same verdicts" {

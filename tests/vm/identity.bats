@@ -65,3 +65,25 @@ setup_file() {
 	EOF
 	rm "/dev/shm/$NAME"
 }
+
+@test "a member of the group cordon runs sandboxes without root, and controls only their own" {
+	local as_agent=(setpriv --reuid 1500 --regid 1500) group
+	group=$(getent group cordon) || { groupadd --system cordon && group=$(getent group cordon); }
+	group=${group%:*} && group=${group##*:}
+	daemon_signal TERM
+	daemon_start
+	plant allowed denied
+	run -125 "${as_agent[@]}" --clear-groups cordon run --policy base -- probe 'await /'
+	[[ $output == *group* && $output != *'ok await'* ]]
+
+	as_agent+=(--groups "$group")
+	run -0 "${as_agent[@]}" cordon run --name "$NAME" --policy base --read allowed -- probe 'ok read allowed' \
+		'EACCES read denied' 'ok create /dev/shm/mine'
+	recorded "target=$WORK/denied" verdict=deny uid=1500
+	run -125 "${as_agent[@]}" cordon run --policy base --user root -- probe 'await /'
+
+	launch_calls <<<'ok await go'
+	run -1 "${as_agent[@]}" cordon kill "$NAME"
+	: >go
+	ends_with 0
+}

@@ -7,6 +7,10 @@ limit() {
 	policy '"mode": "kill"' '"files": {"write": ["."]}' "\"resources\": {$1}"
 }
 
+has_processes() {
+	sandbox_find && ((${#PIDS[@]} == $1))
+}
+
 @test "sizes are read as people type them, and swap is bounded too" {
 	local size
 	for size in 512mb '512 MiB' 0.5G; do
@@ -50,8 +54,7 @@ limit() {
 	limit '"processes": 20'
 	launch_calls <<<$'ok fork-bomb\nok pause'
 	eventually recorded rule=resources.processes
-	sandbox_find
-	((${#PIDS[@]} == 20))
+	eventually has_processes 20
 	NAME=$NAME-b calls <<<'ok fork'
 	cordon kill "$NAME"
 	ends_with 137
@@ -71,6 +74,8 @@ limit() {
 		EMFILE descriptors 10
 	EOF
 	run ! confined -- sh -c 'ulimit -n 51'
+	run -0 confined -- probe 'ok descriptors 46' 'ok read /dev/null' 'ok descriptors 1' 'EMFILE read /dev/null'
+	recorded op=limit rule=resources.open_files
 }
 
 @test "a sandbox is killed at its timeout" {
@@ -141,4 +146,22 @@ limit() {
 @test "limits hold in audit mode too" {
 	limit '"processes": 1'
 	calls --mode audit <<<'EAGAIN fork'
+}
+
+@test "the support bot's policy starts, with its limits in the kernel" {
+	POLICY=$BATS_TEST_DIRNAME/../../policies/support-bot.json
+	plant /data/customers/ana
+	launch_calls <<-EOF
+		ok     read /data/customers/ana
+		ok     children 9
+		EAGAIN fork
+		ok     await go
+		ok     unlink /data/customers/ana
+	EOF
+	await_text "$OUT" 'EAGAIN fork'
+	sandbox_find
+	[[ $(<"$CGROUP/memory.max") == 536870912 && $(<"$CGROUP/cpu.max") == '100000 100000' ]]
+	: >go
+	ends_with 137
+	[[ -e /data/customers/ana ]]
 }

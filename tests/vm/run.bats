@@ -3,6 +3,14 @@
 
 load ../lib/sandbox
 
+traces() {
+	echo /run/cordon/*/* /dev/shm/* "$(</proc/self/mountinfo)"
+}
+
+traces_are() {
+	[[ $(traces) == "$1" ]]
+}
+
 @test "stdio and the exit status pass through, and a clean run adds nothing" {
 	run -7 --separate-stderr confined -- sh -c 'read -r line; echo "out $line"; echo err >&2; exit 7' <<<in
 	[[ $output == 'out in' && $stderr == err ]]
@@ -87,8 +95,8 @@ load ../lib/sandbox
 }
 
 @test "a launcher killed with SIGKILL leaves no process, cgroup or file" {
-	local before=(/run/cordon/*/* /dev/shm/*) mounts
-	mounts=$(</proc/self/mountinfo)
+	local before
+	before=$(traces)
 	launch_calls <<-EOF
 		ok daemonize
 		ok create /run/cordon/tmp/left
@@ -101,8 +109,7 @@ load ../lib/sandbox
 	eventually all_have_ended "${PIDS[@]}"
 	eventually no_sandbox_is_left
 	eventually recorded type=end reason=launcher
-	local after=(/run/cordon/*/* /dev/shm/*)
-	[[ ${after[*]} == "${before[*]}" && $(</proc/self/mountinfo) == "$mounts" ]]
+	eventually traces_are "$before"
 }
 
 @test "sandboxes with different policies run side by side, and the host is untouched" {
