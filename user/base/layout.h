@@ -13,6 +13,7 @@
 #define DAEMON_LOCK RUN_DIR "/daemon.lock"
 #define DAEMON_LOG RUN_DIR "/daemon.log"
 #define SANDBOXES_DIR RUN_DIR "/sandboxes"
+#define ANSWERS_DIR RUN_DIR "/answers"
 /* Each sandbox that `run` starts sees a tmpfs of its own here and at /dev/shm. */
 #define PRIVATE_TMP RUN_DIR "/tmp"
 

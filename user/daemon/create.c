@@ -341,6 +341,9 @@ int sandbox_reload(struct sandbox *sandbox, const struct client *client, const s
 	sandbox->previous = sandbox->regime;
 	sandbox->regime = (struct regime){ take_ptr(&next.table), take_ptr(&next.rulebook) };
 	__atomic_store_n(&sandbox->slot->table, sandbox->regime.table->address, __ATOMIC_SEQ_CST);
+	service_each (row)
+		if ((*row)->reloaded)
+			(*row)->reloaded(sandbox);
 	if (sandbox->regime.table->header.processes)
 		cgroup_processes(sandbox->cgroup_fd, process_admit, sandbox);
 

@@ -53,6 +53,8 @@ struct service {
 	/* Just before a reload takes effect; a failure refuses it. */
 	int (*reload)(struct sandbox *sandbox, const struct rulebook *rulebook, const struct table *table,
 		      struct error *err);
+	/* Just after it has taken effect. */
+	void (*reloaded)(struct sandbox *sandbox);
 	/*
 	 * Frees what it keeps for the sandbox, even if `begin` failed or never ran. `ended` is false when the
 	 * daemon is stopping and the sandbox lives on.

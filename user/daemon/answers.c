@@ -1,0 +1,261 @@
+/*
+ * Keeps what DNS answers opened through reloads and restarts, and puts their names on events.
+ *
+ * Each sandbox has a journal in ANSWERS_DIR, with a line "ADDRESS NAME" for each opening.
+ */
+#include "base/cleanup.h"
+#include "base/layout.h"
+#include "base/text.h"
+#include "daemon/lookups.h"
+#include "policy/fix.h"
+#include "sys/file.h"
+#include "sys/locality.h"
+
+#include <arpa/inet.h>
+#include <fcntl.h>
+#include <string.h>
+
+#define JOURNAL_LINES_MAX (2 * OPENINGS_WEIGHT_MAX)
+#define JOURNAL_BYTES_MAX (8U << 20)
+
+static int journals_fd = -1;
+static bool strays_swept;
+
+int answers_start(struct daemon *daemon, struct error *err)
+{
+	journals_fd = folder_make(AT_FDCWD, ANSWERS_DIR, 0700);
+	if (journals_fd < 0)
+		return error_set(err, journals_fd, "cannot make " ANSWERS_DIR);
+	return kernel_guard(&daemon->kernel, ANSWERS_DIR, GUARD_CLOSED, err);
+}
+
+static const char *address_text(const uint8_t address[16], char text[INET6_ADDRSTRLEN])
+{
+	struct in6_addr whole;
+
+	memcpy(&whole, address, sizeof(whole));
+	if (IN6_IS_ADDR_V4MAPPED(&whole))
+		return inet_ntop(AF_INET, &whole.s6_addr32[3], text, INET6_ADDRSTRLEN);
+	return inet_ntop(AF_INET6, &whole, text, INET6_ADDRSTRLEN);
+}
+
+static void line_add(struct buffer *out, const uint8_t address[16], const char *name)
+{
+	buffer_add_format(out, "%s %s\n", address_text(address, (char[INET6_ADDRSTRLEN]){ "" }), name);
+}
+
+/* If it cannot be written, the next daemon closes those addresses until they are looked up again. */
+static void journal_extend(struct sandbox *sandbox, const struct buffer *lines)
+{
+	struct lookups *lookups = sandbox->lookups;
+	auto_buffer struct buffer whole = { 0 };
+
+	if (lookups->journal_lines <= JOURNAL_LINES_MAX) {
+		auto_close int fd =
+			openat(journals_fd, sandbox->id, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+
+		file_write_all(fd, lines->data, lines->length);
+		return;
+	}
+	array_each (opening, &lookups->openings->list)
+		line_add(&whole, opening->address, opening->name);
+	if (file_replace(journals_fd, sandbox->id, 0600, &whole) == 0)
+		lookups->journal_lines = lookups->openings->list.count;
+}
+
+static void journal_replay(struct sandbox *sandbox)
+{
+	auto_locality struct locality locality = { 0 };
+	auto_buffer struct buffer text = { 0 };
+	uint8_t address[16];
+
+	if (file_read(journals_fd, sandbox->id, JOURNAL_BYTES_MAX, &text) < 0)
+		return;
+	for (char *rest = text.data; rest && strchr(rest, '\n'); sandbox->lookups->journal_lines++) {
+		char *name = strsep(&rest, "\n");
+
+		if (address_parse(strsep(&name, " "), address) && name)
+			openings_add(sandbox->lookups->openings, name, address,
+				     locality_holds(&locality, address));
+	}
+}
+
+int answers_begin(struct sandbox *sandbox, bool adopted, struct error *err)
+{
+	int r = openings_new(sandbox, sandbox->regime.rulebook, sandbox->regime.table, err,
+			     &sandbox->lookups->openings);
+
+	if (r == 0 && adopted)
+		journal_replay(sandbox);
+	return r;
+}
+
+static void spare_drop(struct lookups *lookups)
+{
+	if (lookups->spare)
+		openings_withdraw(lookups->spare, lookups->openings);
+	openings_free(take_ptr(&lookups->spare));
+}
+
+void answers_release(struct sandbox *sandbox, bool ended)
+{
+	struct lookups *lookups = sandbox->lookups;
+
+	spare_drop(lookups);
+	if (ended && lookups->openings)
+		openings_withdraw(lookups->openings, NULL);
+	if (ended && lookups->journal_lines)
+		unlinkat(journals_fd, sandbox->id, 0);
+	openings_free(lookups->openings);
+	buffer_free(&lookups->host);
+	buffer_free(&lookups->fix);
+}
+
+/* When the kernel's map is full, the sandbox that holds the most of it gives way. */
+static bool room_make(struct daemon *daemon)
+{
+	struct openings *largest = NULL;
+	struct sandbox *sandbox;
+
+	sandbox_each (sandbox, daemon)
+		if (sandbox->lookups && (!largest || sandbox->lookups->openings->weight > largest->weight))
+			largest = sandbox->lookups->openings;
+	return largest && openings_evict(largest);
+}
+
+static int address_open(struct sandbox *sandbox, const char *name, const uint8_t address[16], bool local)
+{
+	int r;
+
+	do
+		r = openings_add(sandbox->lookups->openings, name, address, local);
+	while (r == -E2BIG && room_make(sandbox->daemon));
+	return r;
+}
+
+int answers_open(struct sandbox *sandbox, const char *name, const cJSON *addresses, cJSON *opened)
+{
+	int room = (int)openings_room(sandbox->lookups->openings, name);
+	auto_locality struct locality locality = { 0 };
+	auto_buffer struct buffer lines = { 0 };
+	char text[INET6_ADDRSTRLEN];
+	uint8_t address[16];
+	int count = 0;
+	int r = 0;
+
+	for (const cJSON *item = addresses ? addresses->child : NULL; item && count < room;
+	     item = item->next) {
+		r = cJSON_IsString(item) && address_parse(item->valuestring, address)
+			    ? address_open(sandbox, name, address, locality_holds(&locality, address))
+			    : -EINVAL;
+		if (r < 0)
+			break;
+		if (r > 0)
+			line_add(&lines, address, name);
+		sandbox->lookups->journal_lines += r;
+		cJSON_AddItemToArray(opened, cJSON_CreateString(address_text(address, text)));
+		count++;
+	}
+	if (lines.length)
+		journal_extend(sandbox, &lines);
+	return r < 0 ? r : count;
+}
+
+/* Policies that differ only in their names share a table, and so their entries: those change after the swap.
+ */
+int answers_reload(struct sandbox *sandbox, const struct rulebook *rulebook, const struct table *table,
+		   struct error *err)
+{
+	struct lookups *lookups = sandbox->lookups;
+
+	spare_drop(lookups);
+
+	int r = openings_new(sandbox, rulebook, table, err, &lookups->spare);
+	if (r < 0)
+		return r;
+	r = openings_inherit(lookups->spare, lookups->openings);
+	if (r == 0 && lookups->spare->table_id != lookups->openings->table_id)
+		r = openings_write(lookups->spare);
+	return r < 0 ? error_set(err, r, "cannot carry the looked-up addresses over to the new policy") : 0;
+}
+
+/* The old table's entries stay until the next tick, for a hook that has just read the old table. */
+void answers_reloaded(struct sandbox *sandbox)
+{
+	struct lookups *lookups = sandbox->lookups;
+	struct openings *old = lookups->openings;
+
+	lookups->openings = lookups->spare;
+	lookups->spare = old;
+	if (old->table_id != lookups->openings->table_id)
+		return;
+	openings_write(lookups->openings);
+	spare_drop(lookups);
+}
+
+static bool is_stray(const void *key, const void *value, void *daemon)
+{
+	const struct opened_key *opened = key;
+	struct sandbox *sandbox;
+
+	sandbox_each (sandbox, (struct daemon *)daemon)
+		if (sandbox->slot->serial == opened->serial)
+			return !sandbox->lookups || !openings_account_for(sandbox->lookups->openings, opened);
+	return true;
+}
+
+/* A daemon that was killed can leave entries and journals that no sandbox accounts for. */
+static void strays_sweep(struct daemon *daemon)
+{
+	auto_closedir DIR *dir = opendir(ANSWERS_DIR);
+
+	kernel_map_sweep(&daemon->kernel, MAP_OPENED, is_stray, daemon);
+	for (struct dirent *entry; dir && (entry = readdir(dir));)
+		if (faccessat(daemon->store_fd, entry->d_name, F_OK, 0) < 0)
+			unlinkat(journals_fd, entry->d_name, 0);
+}
+
+void answers_tick(struct daemon *daemon)
+{
+	struct sandbox *sandbox;
+
+	sandbox_each (sandbox, daemon)
+		if (sandbox->lookups)
+			spare_drop(sandbox->lookups);
+	if (!strays_swept)
+		strays_sweep(daemon);
+	strays_swept = true;
+}
+
+/* A name in /etc/hosts is never looked up, but the rule that names it tells. */
+static const char *rule_host(struct lookups *lookups, const char *rule)
+{
+	const char *pattern = rule ? strchr(rule, ' ') : NULL;
+	struct endpoint endpoint = { 0 };
+
+	if (!pattern || endpoint_parse(pattern + 1, &endpoint) || endpoint.kind != ENDPOINT_NAME ||
+	    *endpoint.name == '*')
+		return NULL;
+	buffer_add_text(&lookups->host, endpoint.name);
+	return lookups->host.data;
+}
+
+void answers_event(struct sandbox *sandbox, const struct peer *peer, struct audit_event *event)
+{
+	struct lookups *lookups = sandbox->lookups;
+
+	if (!peer || !lookups || strcmp(event->op, "accept") == 0)
+		return;
+
+	const struct opening *opening = openings_use(lookups->openings, peer);
+	buffer_clear(&lookups->host);
+	event->host = opening ? opening->name : rule_host(lookups, event->rule);
+	if (!opening || opening->local || !event->fix || strcmp(event->rule, "default") != 0)
+		return;
+
+	/* The address may be another tomorrow, so the fix gives the name. */
+	buffer_add_format(&lookups->host, "%s:%u", opening->name, peer->port);
+	buffer_clear(&lookups->fix);
+	policy_fix(&lookups->fix, event->op, buffer_text(&lookups->host), event->rule, "", "");
+	event->fix = buffer_text(&lookups->fix);
+}

@@ -1,0 +1,142 @@
+/*
+ * Asks the host's DNS servers one question, through c-ares.
+ *
+ * Each question has a c-ares channel of its own. So it follows /etc/resolv.conf as it is now, leaves from a
+ * fresh port, and shares no queue or connection with another sandbox's.
+ */
+#include "resolver/upstream.h"
+
+#include "base/cleanup.h"
+
+#define CARES_NO_DEPRECATED
+#include <ares.h>
+#include <event2/event.h>
+#include <sys/queue.h>
+
+/* Short enough that a second server answers before a client's usual 5 s are up. */
+#define TRY_MS 2000
+#define TRIES 2
+
+struct watch {
+	LIST_ENTRY(watch) link;
+	struct event *event;
+};
+
+struct upstream {
+	struct event_base *base;
+	ares_channel channel;
+	struct event *timer;
+	LIST_HEAD(, watch) watches;
+	const char *name;
+	uint16_t type;
+	bool answered;
+	struct dns_answer *answer;
+	void (*done)(void *context);
+	void *context;
+};
+
+/* A channel cannot be destroyed from within its own callback, so the timer brings the news. */
+static void timer_set(struct upstream *upstream)
+{
+	struct timeval most = { .tv_sec = !upstream->answered };
+	struct timeval wait;
+
+	evtimer_add(upstream->timer, ares_timeout(upstream->channel, &most, &wait));
+}
+
+static void on_ready(int fd, short what, void *context)
+{
+	struct upstream *upstream = context;
+
+	if (!upstream->answered)
+		ares_process_fd(upstream->channel, what & EV_READ ? fd : ARES_SOCKET_BAD,
+				what & EV_WRITE ? fd : ARES_SOCKET_BAD);
+	if (upstream->answered)
+		upstream->done(upstream->context);
+	else
+		timer_set(upstream);
+}
+
+static void watch_end(struct upstream *upstream, int fd)
+{
+	struct watch *watch;
+
+	LIST_FOREACH (watch, &upstream->watches, link) {
+		if (event_get_fd(watch->event) == fd) {
+			LIST_REMOVE(watch, link);
+			event_free(watch->event);
+			free(watch);
+			return;
+		}
+	}
+}
+
+/* Without memory the socket goes unwatched, and the question times out. */
+static void on_socket_change(void *context, ares_socket_t fd, int readable, int writable)
+{
+	short what = (short)((readable ? EV_READ : 0) | (writable ? EV_WRITE : 0));
+	struct upstream *upstream = context;
+
+	watch_end(upstream, fd);
+
+	auto_free struct watch *watch = what ? malloc(sizeof(*watch)) : NULL;
+	if (!watch)
+		return;
+	watch->event = event_new(upstream->base, fd, (short)(what | EV_PERSIST), on_ready, upstream);
+	if (!watch->event)
+		return;
+	event_add(watch->event, NULL);
+	LIST_INSERT_HEAD(&upstream->watches, watch, link);
+	watch = NULL;
+}
+
+static void on_answer(void *context, int status, int timeouts, unsigned char *bytes, int length)
+{
+	struct upstream *upstream = context;
+
+	upstream->answered = true;
+	if (bytes && length > 0)
+		dns_answer_read(bytes, length, upstream->name, upstream->type, upstream->answer);
+	else
+		upstream->answer->code = status == ARES_ENOTFOUND ? ns_r_nxdomain : ns_r_servfail;
+}
+
+struct upstream *upstream_new(struct event_base *base, const char *name, uint16_t type,
+			      struct dns_answer *answer, void (*done)(void *context), void *context)
+{
+	struct upstream *upstream = malloc(sizeof(*upstream));
+	if (!upstream)
+		return NULL;
+
+	struct ares_options options = { .timeout = TRY_MS,
+					.tries = TRIES,
+					.sock_state_cb = on_socket_change,
+					.sock_state_cb_data = upstream };
+	*upstream = (struct upstream){ .base = base,
+				       .timer = evtimer_new(base, on_ready, upstream),
+				       .name = name,
+				       .type = type,
+				       .answer = answer,
+				       .done = done,
+				       .context = context };
+	if (!upstream->timer ||
+	    ares_init_options(&upstream->channel, &options,
+			      ARES_OPT_TIMEOUTMS | ARES_OPT_TRIES | ARES_OPT_SOCK_STATE_CB) != ARES_SUCCESS) {
+		upstream_free(upstream);
+		return NULL;
+	}
+	ares_query(upstream->channel, name, ns_c_in, type, on_answer, upstream);
+	timer_set(upstream);
+	return upstream;
+}
+
+void upstream_free(struct upstream *upstream)
+{
+	if (!upstream)
+		return;
+	if (upstream->channel)
+		ares_destroy(upstream->channel);
+	if (upstream->timer)
+		event_free(upstream->timer);
+	free(upstream);
+}
