@@ -16,7 +16,7 @@ race_start() {
 	plant wire
 	serve far 192.0.2.2:{80,81}
 	policy '"audit": "denials"' '"files": {"write": ["."]}' '"networks": ["192.0.2.2"]' '"tripwires": {"files": ["wire"]}'
-	launch -- probe 'race wire 192.0.2.2:80 192.0.2.2:81'
+	launch -- probe 'race wire 192.0.2.2:80 192.0.2.2:81' pause
 	await_text "$OUT" racing
 	sandbox_find
 }
