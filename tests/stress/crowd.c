@@ -1,0 +1,130 @@
+/* Many sandboxes, many at once, end in every way and leave nothing behind. */
+#include "tests/stress/stress.h"
+
+#include <signal.h>
+#include <sys/wait.h>
+
+#define LANES 4
+#define TIMEOUT_EVERY 16
+#define SANDBOX_KB_MAX 64
+/* Emulated time is noisy. Work that grew with the crowd would cost ten times as much a sandbox. */
+#define COST_RATIO_MAX 3
+#define TIMED_FROM 1000
+
+struct round {
+	unsigned int total;
+	unsigned int at_once;
+	unsigned int run_every;
+};
+
+static void box_replace(struct box *box, enum ending ending, bool by_run)
+{
+	if (box->child)
+		box_end(box);
+	*box = (struct box){ .ending = ending, .by_run = by_run };
+	if (box_start(box))
+		return;
+	require(ending == ENDING_TIMEOUT, "box-%u did not start", box->number);
+	box->child = 0;
+}
+
+/*
+ * Fills its seats, stops to be counted, and then replaces sandboxes at random. Those that time out have a
+ * seat apart, since they do not stay.
+ */
+static void lane_run(const struct round *round)
+{
+	unsigned int seats = round->at_once / LANES;
+	struct box *boxes = calloc(seats + 1, sizeof(*boxes));
+	unsigned int runs = random() % ENDING_COUNT;
+
+	require(boxes, "no memory");
+	for (unsigned int i = 0; i < round->total / LANES; i++) {
+		bool by_run = i % round->run_every == round->run_every - 1;
+		enum ending ending = random() % TIMEOUT_EVERY ? random() % ENDING_TIMEOUT : ENDING_TIMEOUT;
+
+		if (by_run)
+			ending = runs++ % ENDING_COUNT;
+		if (i < seats)
+			box_replace(&boxes[i], ending % ENDING_TIMEOUT, by_run);
+		else
+			box_replace(&boxes[ending == ENDING_TIMEOUT ? seats : random() % seats], ending,
+				    by_run);
+		if (i == seats - 1)
+			raise(SIGSTOP);
+	}
+	for (unsigned int seat = 0; seat <= seats; seat++)
+		if (boxes[seat].child)
+			box_end(&boxes[seat]);
+	_exit(0);
+}
+
+static void peak_check(const struct round *round, const struct census *before)
+{
+	struct census peak = census_take();
+	int64_t grown_kb = (int64_t)(peak.counts[COUNT_MEMORY_KB] - before->counts[COUNT_MEMORY_KB]);
+	unsigned int wanted = round->at_once / LANES * LANES;
+
+	say("%" PRIu64 " at once take %" PRId64 " kB more of the daemon's memory", peak.counts[COUNT_CGROUPS],
+	    grown_kb);
+	require(peak.counts[COUNT_CGROUPS] == wanted && peak.counts[COUNT_SLOTS] == wanted &&
+			peak.counts[COUNT_MAP_ENTRIES] >= before->counts[COUNT_MAP_ENTRIES] + wanted &&
+			peak.counts[COUNT_DESCRIPTORS] >= before->counts[COUNT_DESCRIPTORS] + wanted &&
+			peak.counts[COUNT_FILES] >= before->counts[COUNT_FILES] + wanted,
+		"the census does not see %u sandboxes", wanted);
+	require(grown_kb < 1024 + (int64_t)wanted * SANDBOX_KB_MAX, "that is too much");
+}
+
+/* Gives the daemon's CPU time for each sandbox, in microseconds. */
+static uint64_t round_run(const struct round *round, const struct census *before)
+{
+	uint64_t cpu_ms = daemon_cpu_ms();
+	uint64_t began_ns = when_steady_ns();
+	pid_t lanes[LANES];
+
+	for (size_t i = 0; i < LANES; i++) {
+		unsigned int seed = random();
+
+		lanes[i] = child_new();
+		if (lanes[i] == 0) {
+			srandom(seed);
+			lane_run(round);
+		}
+	}
+	for (size_t i = 0; i < LANES; i++) {
+		int status = 0;
+
+		waitpid(lanes[i], &status, WUNTRACED);
+		require(WIFSTOPPED(status), "the crowd did not gather");
+	}
+	peak_check(round, before);
+	for (size_t i = 0; i < LANES; i++)
+		kill(lanes[i], SIGCONT);
+	for (size_t i = 0; i < LANES; i++)
+		child_await(lanes[i]);
+
+	uint64_t cost_us = (daemon_cpu_ms() - cpu_ms) * 1000 / round->total;
+	say("%u sandboxes took %" PRIu64 " s, and each %" PRIu64 " us of the daemon's CPU", round->total,
+	    (when_steady_ns() - began_ns) / NS_PER_S, cost_us);
+	return cost_us;
+}
+
+/* A round of a tenth the size comes first: it warms the daemon's buffers, and sets the cost to hold to. */
+void test_crowd(const unsigned int *sizes)
+{
+	require(sizes[1] >= 10 * LANES && sizes[0] >= sizes[1] && sizes[2] && sizes[2] <= sizes[0],
+		"the sizes must fall in that order, with %d or more at once", 10 * LANES);
+
+	struct round whole = { sizes[0], sizes[1], sizes[0] / sizes[2] };
+	struct round tenth = { whole.total / 10, whole.at_once / 10, whole.run_every };
+	struct census before = census_at_rest();
+	uint64_t tenth_us = round_run(&tenth, &before);
+
+	before.counts[COUNT_MEMORY_KB] = census_at_rest().counts[COUNT_MEMORY_KB];
+
+	uint64_t whole_us = round_run(&whole, &before);
+	census_check(&before);
+	say("%u agents ran, and the record has each start and end once", tallies_check(false));
+	require(whole.total < TIMED_FROM || whole_us <= COST_RATIO_MAX * tenth_us,
+		"the daemon's work for a sandbox grows with the crowd");
+}
