@@ -145,8 +145,16 @@ struct slot {
 	__u32 reason;	  /* the daemon's: why it is ending */
 	__u32 open_files; /* the rlimit, which the kernel enforces without a hook */
 	__u32 open_files_hits;
-	__u32 pad[12];
+	/* The daemon's: see daemon/receipt.h. */
+	__u64 start_receipt;
+	__u64 end_receipt;
+	__u64 trip_receipt;
+	__u64 lost_receipt;
+	__u64 lost_before; /* `lost_recorded` as it was before that record */
+	__u32 pad[2];
 };
+
+#define BATCH_RECORDS 512
 
 /* The daemon's own notes, which outlive it. */
 struct ledger {
@@ -154,9 +162,10 @@ struct ledger {
 	__u32 last_serial;
 	__u32 last_table_id;
 	__u32 pad;
-	/* Once the record holds `commit_seq`, it holds every event before `commit_position` in the ring. */
-	__u64 commit_position;
-	__u64 commit_seq;
+	/* The part of the ring that is being recorded, and a receipt for each record that it folds into. */
+	__u64 batch_start;
+	__u64 batch_end;
+	__u64 batch_receipts[BATCH_RECORDS];
 };
 
 /* A file as the kernel knows it, which is not always as stat reports it. */
@@ -232,7 +241,7 @@ struct growth {
 _Static_assert(sizeof(struct peer) == 20, "struct peer is shared with BPF");
 _Static_assert(sizeof(struct kernel_event) == 72, "struct kernel_event is shared with BPF");
 _Static_assert(sizeof(struct slot) == 256, "struct slot is shared with BPF");
-_Static_assert(sizeof(struct ledger) == 32, "struct ledger is shared with BPF");
+_Static_assert(sizeof(struct ledger) == 32 + 8 * BATCH_RECORDS, "struct ledger is shared with BPF");
 _Static_assert(sizeof(struct opened_key) == 28, "struct opened_key is shared with BPF");
 _Static_assert(sizeof(struct tag) == 28, "struct tag is shared with BPF");
 _Static_assert(sizeof(struct growth) == 40, "struct growth is shared with BPF");

@@ -45,7 +45,6 @@ struct audit_log {
 	uint64_t gap_ns;
 
 	uint64_t signed_seq;
-	uint64_t found_seq;
 	uint64_t sign_due_ns;
 
 	uint64_t segment;
@@ -265,8 +264,7 @@ void audit_log_tick(struct audit_log *log)
 
 struct audit_health audit_log_health(const struct audit_log *log)
 {
-	return (struct audit_health){ log->seq, log->unwritten, spool_is_failing(log->spool),
-				      log->found_seq };
+	return (struct audit_health){ log->seq, log->unwritten, spool_is_failing(log->spool) };
 }
 
 /*
@@ -296,7 +294,6 @@ static void log_free(struct audit_log *log)
 static void log_resume(struct audit_log *log, const struct resume *resume)
 {
 	log->seq = resume->last.seq;
-	log->found_seq = resume->last.seq;
 	log->chained = resume->last;
 	log->latest_ns = resume->last_ns;
 	log->signed_seq = resume->signed_seq;
@@ -355,6 +352,8 @@ static int log_start(struct audit_log *log, const struct audit_options *options,
 	if (r < 0)
 		return error_set(err, r, "cannot open the record in %s", options->dir);
 
+	if (options->found)
+		options->found(options->context, resume.last.seq);
 	log_resume(log, &resume);
 	spool_flush(log->spool);
 	return 0;

@@ -43,13 +43,14 @@ struct audit_options {
 	const cJSON *config; /* the "audit" object of the daemon's configuration, or NULL */
 	audit_listener *listener;
 	void *context;
+	/* Told the seq of the last record on disk, before any is added. May be NULL. */
+	void (*found)(void *context, uint64_t seq);
 };
 
 struct audit_health {
 	uint64_t seq;	    /* of the last record made */
 	uint64_t unwritten; /* records that the disk refused, since the log was opened */
 	bool failing;
-	uint64_t found_seq; /* of the last record that was on disk when the log was opened */
 };
 
 struct audit_log;

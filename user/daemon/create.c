@@ -7,6 +7,7 @@
 #include "daemon/drain.h"
 #include "daemon/ending.h"
 #include "daemon/limits.h"
+#include "daemon/receipt.h"
 #include "daemon/sandbox.h"
 #include "daemon/store.h"
 #include "sys/cgroup.h"
@@ -228,7 +229,6 @@ static void policy_record(struct sandbox *sandbox, const char *type, cJSON *fiel
 	cJSON_AddItemReferenceToObject(fields, "policy", sandbox->regime.rulebook->policy);
 	json_set_text(fields, "policy_hash", sandbox->regime.rulebook->hash);
 	audit_log_note(sandbox->daemon->log, type, &sandbox->subject, fields);
-	audit_log_flush(sandbox->daemon->log);
 }
 
 static void start_record(struct sandbox *sandbox)
@@ -240,6 +240,14 @@ static void start_record(struct sandbox *sandbox)
 	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
 		json_set_copy(fields, keys[i], json_get(sandbox->facts, keys[i]));
 	policy_record(sandbox, "start", fields);
+	receipt_take(sandbox->daemon, &sandbox->slot->start_receipt);
+	audit_log_flush(sandbox->daemon->log);
+}
+
+int sandbox_complete(struct sandbox *sandbox, struct error *err)
+{
+	start_record(sandbox);
+	return sandbox->cgroup_fd < 0 ? 0 : cgroup_bind(sandbox, err);
 }
 
 static int sandbox_set_up(struct sandbox *sandbox, const struct client *client, const struct message *request,
@@ -349,6 +357,7 @@ int sandbox_reload(struct sandbox *sandbox, const struct client *client, const s
 
 	caller_describe(client, request, fields);
 	policy_record(sandbox, "policy", fields);
+	audit_log_flush(sandbox->daemon->log);
 	r = ending_prepare(sandbox, err);
 	return r < 0 ? r : store_save(sandbox, err);
 }

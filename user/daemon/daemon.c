@@ -8,6 +8,7 @@
 #include "daemon/ending.h"
 #include "daemon/killer.h"
 #include "daemon/limits.h"
+#include "daemon/receipt.h"
 #include "daemon/report.h"
 #include "daemon/store.h"
 #include "sys/cgroup.h"
@@ -210,8 +211,8 @@ static int daemon_start(struct daemon *daemon, struct error *err)
 	if (r < 0)
 		return r;
 
-	struct audit_options audit = { AUDIT_DIR, KEYS_DIR, json_get(daemon->config, "audit"),
-				       control_broadcast, daemon };
+	struct audit_options audit = { AUDIT_DIR,	  KEYS_DIR, json_get(daemon->config, "audit"),
+				       control_broadcast, daemon,   receipts_settle };
 	r = audit_log_open(&audit, err, &daemon->log);
 	if (r == 0)
 		r = drain_open(daemon, err);

@@ -4,13 +4,13 @@
 #include "base/cleanup.h"
 #include "base/when.h"
 #include "daemon/describe.h"
+#include "daemon/receipt.h"
 #include "kernel/ring.h"
 
 #include <event2/event.h>
 #include <stddef.h>
 #include <string.h>
 
-#define BATCH_RECORDS 512
 #define FOLD_BUCKETS 1024
 /* After a batch the ring is left to fill, which is far cheaper than waking for each event. */
 #define REST_US 10000
@@ -75,7 +75,7 @@ static struct sandbox *sandbox_of(const struct daemon *daemon, const struct kern
 	return sandbox && sandbox->slot->serial == event->serial ? sandbox : NULL;
 }
 
-static uint64_t batch_gather(struct daemon *daemon)
+static uint64_t batch_gather(struct daemon *daemon, uint64_t end)
 {
 	struct drain *drain = daemon->drain;
 	uint64_t position = ring_start(&drain->ring);
@@ -84,7 +84,8 @@ static uint64_t batch_gather(struct daemon *daemon)
 	drain->batch_count = 0;
 	drain->holder_count = 0;
 	memset(drain->buckets, 0, sizeof(drain->buckets));
-	for (size_t taken = 0; taken < BATCH_RECORDS && ring_next(&drain->ring, &position, &record);
+	for (size_t taken = 0;
+	     taken < BATCH_RECORDS && position < end && ring_next(&drain->ring, &position, &record);
 	     taken++) {
 		const struct kernel_event *event = record.data;
 
@@ -99,31 +100,60 @@ static uint64_t batch_gather(struct daemon *daemon)
 	return position;
 }
 
-/* The ring keeps a batch until the record has it, and the ledger settles a death between the two. */
+/* A batch that a killed daemon began is gathered to the same end, so that it folds the same way. */
+static uint64_t batch_begin(struct daemon *daemon)
+{
+	struct ledger *ledger = daemon->kernel.ledger;
+	uint64_t start = ring_start(&daemon->drain->ring);
+
+	if (ledger->batch_start == start && ledger->batch_end > start)
+		return batch_gather(daemon, ledger->batch_end);
+
+	uint64_t end = batch_gather(daemon, UINT64_MAX);
+	memset(ledger->batch_receipts, 0, daemon->drain->batch_count * sizeof(ledger->batch_receipts[0]));
+	__atomic_store_n(&ledger->batch_end, end, __ATOMIC_SEQ_CST);
+	__atomic_store_n(&ledger->batch_start, start, __ATOMIC_SEQ_CST);
+	return end;
+}
+
+/* A hook reserves before it counts, so if the ring is empty after the count is read, all of that is out. */
+void drain_budget_restore(const struct sandbox *sandbox)
+{
+	const struct ring *ring = &sandbox->daemon->drain->ring;
+	uint64_t in_bytes = __atomic_load_n(&sandbox->slot->ring_in_bytes, __ATOMIC_SEQ_CST);
+
+	if (ring_start(ring) == ring_end(ring))
+		sandbox->slot->ring_out_bytes = in_bytes;
+}
+
+/* The ring keeps a batch until the record has it. */
 static void batch_record(struct daemon *daemon)
 {
 	struct drain *drain = daemon->drain;
-	struct ledger *ledger = daemon->kernel.ledger;
+	__u64 *receipts = daemon->kernel.ledger->batch_receipts;
 	uint64_t epoch_ns = when_now_ns() - boot_time_ns();
-	uint64_t position = batch_gather(daemon);
+	uint64_t position = batch_begin(daemon);
 
-	for (size_t i = 0; i < drain->batch_count; i++)
+	for (size_t i = 0; i < drain->batch_count; i++) {
+		if (receipts[i])
+			continue;
 		event_report(sandbox_of(daemon, drain->batch[i].event), drain->batch[i].event,
 			     drain->batch[i].count, epoch_ns, &drain->wording);
-
-	ledger->commit_seq = audit_log_health(daemon->log).seq;
-	__atomic_store_n(&ledger->commit_position, position, __ATOMIC_RELEASE);
+		receipt_take(daemon, &receipts[i]);
+	}
 	audit_log_flush(daemon->log);
 	ring_release(&drain->ring, position);
 
 	for (size_t i = 0; i < drain->holder_count; i++) {
-		daemon->kernel.slots[drain->holders[i]].ring_out_bytes +=
-			drain->held_bytes[drain->holders[i]];
+		const struct sandbox *holder = daemon->by_slot[drain->holders[i]];
+
+		holder->slot->ring_out_bytes += drain->held_bytes[drain->holders[i]];
 		drain->held_bytes[drain->holders[i]] = 0;
+		drain_budget_restore(holder);
 	}
 }
 
-void drain_now(struct daemon *daemon)
+bool drain_now(struct daemon *daemon)
 {
 	const struct ring *ring = &daemon->drain->ring;
 	uint64_t end = ring_end(ring);
@@ -136,6 +166,12 @@ void drain_now(struct daemon *daemon)
 			waited_ns += NS_PER_MS;
 		}
 	}
+	return ring_start(ring) >= end;
+}
+
+bool drain_sandbox(const struct sandbox *sandbox)
+{
+	return sandbox->slot->ring_in_bytes == sandbox->slot->ring_out_bytes || drain_now(sandbox->daemon);
 }
 
 /* One batch a turn, so that a flood does not keep the loop from its clients. */
@@ -158,7 +194,6 @@ static void on_events(int fd, short what, void *context)
 
 int drain_open(struct daemon *daemon, struct error *err)
 {
-	const struct ledger *ledger = daemon->kernel.ledger;
 	int map_fd = daemon->kernel.maps[MAP_EVENTS];
 	struct drain *drain = daemon->drain = calloc(1, sizeof(*drain));
 
@@ -168,9 +203,6 @@ int drain_open(struct daemon *daemon, struct error *err)
 	int r = ring_open(map_fd, RING_BYTES, err, &drain->ring);
 	if (r < 0)
 		return r;
-	if (ledger->commit_position > ring_start(&drain->ring) &&
-	    audit_log_health(daemon->log).found_seq >= ledger->commit_seq)
-		ring_release(&drain->ring, ledger->commit_position);
 
 	drain->readable = event_new(daemon->base, map_fd, EV_READ, on_events, daemon);
 	drain->rested = evtimer_new(daemon->base, on_events, daemon);

@@ -7,6 +7,7 @@
 #include "daemon/drain.h"
 #include "daemon/killer.h"
 #include "daemon/limits.h"
+#include "daemon/receipt.h"
 #include "daemon/report.h"
 #include "sys/cgroup.h"
 #include "sys/file.h"
@@ -61,7 +62,7 @@ static cJSON *end_describe(struct sandbox *sandbox)
 
 static void record_catch_up(struct sandbox *sandbox)
 {
-	drain_now(sandbox->daemon);
+	drain_sandbox(sandbox);
 	limits_check(sandbox);
 	report_losses(sandbox);
 }
@@ -74,6 +75,7 @@ void sandbox_conclude(struct sandbox *sandbox, enum reason reason)
 
 	auto_json cJSON *result = end_describe(sandbox);
 	report_note(sandbox, "end", result);
+	receipt_take(sandbox->daemon, &sandbox->slot->end_receipt);
 	audit_log_flush(sandbox->daemon->log);
 
 	json_set_text(result, "sandbox", sandbox->name);
@@ -108,6 +110,11 @@ static void on_reap(int fd, short what, void *context)
 	}
 	if (!sandbox->emptied_ns)
 		sandbox->emptied_ns = boot_time_ns();
+	/* Its events may lie behind one that another sandbox's hook has not finished. */
+	if (!drain_sandbox(sandbox)) {
+		reaper_wait(sandbox, REAP_FIRST_US);
+		return;
+	}
 
 	/* A launcher that lives is about to ask how it ended. */
 	if (!sandbox->attached && (sandbox->launcher_fd < 0 || sandbox->launcher_done)) {

@@ -4,6 +4,7 @@
 #include "base/when.h"
 #include "daemon/describe.h"
 #include "daemon/ending.h"
+#include "daemon/receipt.h"
 #include "sys/process.h"
 
 #include <string.h>
@@ -144,21 +145,24 @@ void report_losses(struct sandbox *sandbox)
 {
 	struct slot *slot = sandbox->slot;
 	uint64_t lost = __atomic_load_n(&slot->lost, __ATOMIC_RELAXED);
+	bool trip_unrecorded = slot->trip_lost && !slot->trip_receipt;
 
-	if (lost == slot->lost_recorded && !slot->trip_lost)
+	if (lost == slot->lost_recorded && !trip_unrecorded)
 		return;
 	if (lost != slot->lost_recorded) {
 		auto_json cJSON *fields = cJSON_CreateObject();
 
 		json_set_number(fields, "count", lost - slot->lost_recorded);
 		report_note(sandbox, "lost", fields);
+		slot->lost_before = slot->lost_recorded;
+		receipt_take(sandbox->daemon, &slot->lost_receipt);
+		slot->lost_recorded = lost;
 	}
-	if (slot->trip_lost) {
+	if (trip_unrecorded) {
 		auto_wording struct wording wording = { 0 };
 
 		event_report(sandbox, &slot->trip, 1, when_now_ns() - boot_time_ns(), &wording);
-		slot->trip_lost = 0;
+		receipt_take(sandbox->daemon, &slot->trip_receipt);
 	}
 	audit_log_flush(sandbox->daemon->log);
-	slot->lost_recorded = lost;
 }

@@ -7,6 +7,7 @@
 #include "daemon/killer.h"
 #include "daemon/store.h"
 #include "sys/cgroup.h"
+#include "sys/file.h"
 
 #include <event2/event.h>
 #include <string.h>
@@ -69,6 +70,10 @@ static void kernel_side_free(struct sandbox *sandbox)
 	if (sandbox->attached && sandbox->cgroup_fd >= 0)
 		kernel_cgroup_detach(sandbox->cgroup_fd);
 	if (sandbox->attached || cgroup_remove(daemon->nest_fd, sandbox->id) < 0) {
+		/* A launcher that was long stopped has just started its command, which is about to be
+		 * unbound. */
+		if (!sandbox->attached)
+			file_set(sandbox->cgroup_fd, "cgroup.kill", "1");
 		kernel_map_sweep(&daemon->kernel, MAP_CGROUPS, is_of_slot, slot);
 		kernel_map_sweep(&daemon->kernel, MAP_MEMBERS, is_of_serial, slot);
 	}

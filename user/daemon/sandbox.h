@@ -93,6 +93,9 @@ void sandbox_free(struct sandbox *sandbox, bool ended);
 int sandbox_create(const struct client *client, const struct message *request, const char *cgroup_path,
 		   bool arming, struct error *err, cJSON *reply, struct sandbox **ret_sandbox);
 
+/* Finishes making one that a killed daemon had stored and not yet recorded. */
+int sandbox_complete(struct sandbox *sandbox, struct error *err);
+
 /* Swaps in the policy of a request like that one, in one step, and records who did. */
 int sandbox_reload(struct sandbox *sandbox, const struct client *client, const struct message *request,
 		   struct error *err);

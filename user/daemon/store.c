@@ -55,6 +55,15 @@ static int stored_cgroup_open(const cJSON *facts)
 	return fd >= 0 && cgroup_id(fd) == json_get_number(facts, "cgroup_id", 0) ? take_fd(&fd) : -1;
 }
 
+/* It may be about to start its command in a cgroup that is still empty. */
+static bool launcher_lives(const cJSON *facts)
+{
+	struct process_status status;
+
+	return process_status((pid_t)json_get_number(facts, "pid", 0), &status) == 0 && status.state != 'Z' &&
+	       status.start_ticks == json_get_number(facts, "launcher_start", UINT64_MAX);
+}
+
 bool store_has_running(void)
 {
 	auto_closedir DIR *dir = opendir(SANDBOXES_DIR);
@@ -64,7 +73,8 @@ bool store_has_running(void)
 		auto_close int fd = stored ? stored_cgroup_open(json_get(stored, "facts")) : -1;
 		bool attached = strcmp(json_get_text(json_get(stored, "facts"), "kind", ""), "attach") == 0;
 
-		if (fd >= 0 && (attached || cgroup_is_populated(fd)))
+		if (fd >= 0 &&
+		    (attached || cgroup_is_populated(fd) || launcher_lives(json_get(stored, "facts"))))
 			return true;
 	}
 	return false;
@@ -86,6 +96,7 @@ static void orphan_kill(struct daemon *daemon, const cJSON *facts)
 	json_set_text(fields, "reason", "gone");
 	cJSON_AddBoolToObject(fields, "killed", running);
 	audit_log_note(daemon->log, "end", &subject, fields);
+	audit_log_flush(daemon->log);
 }
 
 /* Returns 1 if the stored sandbox was taken over, and 0 if it is no more. */
@@ -108,6 +119,12 @@ static int sandbox_restore(struct daemon *daemon, cJSON *stored, struct error *e
 	sandbox->regime.rulebook = rulebook_acquire(daemon, json_get(stored, "policy"));
 	if (!sandbox->regime.table || !sandbox->regime.rulebook)
 		return error_set(err, -ENOMEM, "cannot adopt the policy of %s", sandbox->name);
+
+	struct error trouble;
+	if (slot->end_receipt)
+		sandbox_free(sandbox, true);
+	else if (!slot->start_receipt && sandbox_complete(sandbox, &trouble) < 0)
+		complain("%s: %s", sandbox->name, trouble.message);
 	return 1;
 }
 
@@ -142,7 +159,7 @@ static int sandbox_resume(struct sandbox *sandbox, struct error *err)
 	return 0;
 }
 
-/* A daemon that died while making or freeing a sandbox can leave its empty cgroup. */
+/* A daemon that died while making or freeing a sandbox can leave its empty cgroup, and its slot. */
 static void leftovers_remove(struct daemon *daemon)
 {
 	auto_closedir DIR *dir = fdopendir(openat(daemon->nest_fd, ".", O_DIRECTORY | O_CLOEXEC));
@@ -151,6 +168,9 @@ static void leftovers_remove(struct daemon *daemon)
 		if (entry->d_type == DT_DIR && entry->d_name[0] != '.' &&
 		    faccessat(daemon->store_fd, entry->d_name, F_OK, 0) < 0)
 			cgroup_remove(daemon->nest_fd, entry->d_name);
+	for (size_t index = 0; index < SLOTS_MAX; index++)
+		if (!daemon->by_slot[index])
+			daemon->kernel.slots[index].serial = 0;
 }
 
 int store_adopt(struct daemon *daemon, struct error *err)
@@ -185,6 +205,6 @@ int store_adopt(struct daemon *daemon, struct error *err)
 	/* The last daemon may have died between releasing a batch and crediting it. */
 	drain_now(daemon);
 	sandbox_each (sandbox, daemon)
-		sandbox->slot->ring_out_bytes = sandbox->slot->ring_in_bytes;
+		drain_budget_restore(sandbox);
 	return 0;
 }

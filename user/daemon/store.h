@@ -6,7 +6,7 @@
 int store_save(const struct sandbox *sandbox, struct error *err);
 void store_remove(const struct sandbox *sandbox);
 
-/* True if a sandbox of this boot is stored and its cgroup still has a process, or is attached. */
+/* True if a sandbox of this boot is stored and still has a process or a launcher, or is attached. */
 bool store_has_running(void);
 
 /* Takes over every stored sandbox, and clears away what no sandbox accounts for. */
