@@ -2,13 +2,14 @@
 #include "tests/stress/stress.h"
 
 #include <signal.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 
 #define LANES 4
 #define TIMEOUT_EVERY 16
 #define SANDBOX_KB_MAX 64
-/* Emulated time is noisy. Work that grew with the crowd would cost ten times as much a sandbox. */
-#define COST_RATIO_MAX 3
+/* Work that grew with the crowd would cost up to ten times as much a sandbox. */
+#define COST_RATIO_MAX 2
 #define TIMED_FROM 1000
 
 struct round {
@@ -75,10 +76,20 @@ static void peak_check(const struct round *round, const struct census *before)
 	require(grown_kb < 1024 + (int64_t)wanted * SANDBOX_KB_MAX, "that is too much");
 }
 
-/* Gives the daemon's CPU time for each sandbox, in microseconds. */
-static uint64_t round_run(const struct round *round, const struct census *before)
+static uint64_t children_cpu_ms(void)
 {
-	uint64_t cpu_ms = daemon_cpu_ms();
+	struct rusage usage;
+
+	getrusage(RUSAGE_CHILDREN, &usage);
+	return (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * 1000 +
+	       (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1000;
+}
+
+/* Gives the daemon's CPU time over that of the launchers and agents, since a busy host stretches both. */
+static double round_run(const struct round *round, const struct census *before)
+{
+	uint64_t daemon_ms = daemon_cpu_ms();
+	uint64_t others_ms = children_cpu_ms();
 	uint64_t began_ns = when_steady_ns();
 	pid_t lanes[LANES];
 
@@ -103,10 +114,12 @@ static uint64_t round_run(const struct round *round, const struct census *before
 	for (size_t i = 0; i < LANES; i++)
 		child_await(lanes[i]);
 
-	uint64_t cost_us = (daemon_cpu_ms() - cpu_ms) * 1000 / round->total;
-	say("%u sandboxes took %" PRIu64 " s, and each %" PRIu64 " us of the daemon's CPU", round->total,
-	    (when_steady_ns() - began_ns) / NS_PER_S, cost_us);
-	return cost_us;
+	daemon_ms = daemon_cpu_ms() - daemon_ms;
+	others_ms = children_cpu_ms() - others_ms;
+	say("%u sandboxes took %" PRIu64 " s, with %" PRIu64 " ms of CPU in the daemon and %" PRIu64
+	    " in the rest",
+	    round->total, (when_steady_ns() - began_ns) / NS_PER_S, daemon_ms, others_ms);
+	return (double)daemon_ms / (double)others_ms;
 }
 
 /* A round of a tenth the size comes first: it warms the daemon's buffers, and sets the cost to hold to. */
@@ -118,13 +131,13 @@ void test_crowd(const unsigned int *sizes)
 	struct round whole = { sizes[0], sizes[1], sizes[0] / sizes[2] };
 	struct round tenth = { whole.total / 10, whole.at_once / 10, whole.run_every };
 	struct census before = census_at_rest();
-	uint64_t tenth_us = round_run(&tenth, &before);
+	double tenth_cost = round_run(&tenth, &before);
 
 	before.counts[COUNT_MEMORY_KB] = census_at_rest().counts[COUNT_MEMORY_KB];
 
-	uint64_t whole_us = round_run(&whole, &before);
+	double whole_cost = round_run(&whole, &before);
 	census_check(&before);
 	say("%u agents ran, and the record has each start and end once", tallies_check(false));
-	require(whole.total < TIMED_FROM || whole_us <= COST_RATIO_MAX * tenth_us,
+	require(whole.total < TIMED_FROM || whole_cost <= COST_RATIO_MAX * tenth_cost,
 		"the daemon's work for a sandbox grows with the crowd");
 }

@@ -28,6 +28,8 @@
 #include <sys/utsname.h>
 
 #define DESCRIPTORS_WANTED (1 << 17)
+/* A check reads files, so in a crowd the sandboxes take turns. It only reports: the cgroup enforces. */
+#define LIMIT_CHECKS_PER_TICK 128
 
 static const struct {
 	const char *path;
@@ -108,12 +110,15 @@ static void daemon_record(struct daemon *daemon, const char *state)
 static void on_tick(int fd, short what, void *context)
 {
 	struct daemon *daemon = context;
+	size_t stride = daemon->sandbox_count / LIMIT_CHECKS_PER_TICK + 1;
+	size_t turn = daemon->ticks++;
 	struct sandbox *sandbox;
 
 	ending_notice_trips(daemon);
 	ending_tick(daemon);
 	sandbox_each (sandbox, daemon) {
-		limits_check(sandbox);
+		if (turn++ % stride == 0)
+			limits_check(sandbox);
 		report_losses(sandbox);
 	}
 	if (!daemon->sandbox_count)

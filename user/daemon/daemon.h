@@ -27,6 +27,7 @@ struct daemon {
 	struct sandbox *by_slot[SLOTS_MAX];
 	LIST_HEAD(, rulebook) rulebooks;
 	size_t sandbox_count;
+	size_t ticks;
 	uint32_t next_slot;
 	int nest_fd;  /* the cgroup that holds those of `run` */
 	int store_fd; /* SANDBOXES_DIR */

@@ -39,6 +39,7 @@ struct channel {
 	TAILQ_HEAD(parcels, parcel) parcels;
 	size_t backlog;
 	bool paused;
+	bool broken;
 	bool *freed; /* set while a handler runs */
 };
 
@@ -61,6 +62,7 @@ static void parcel_free(struct channel *channel, struct parcel *parcel)
 /* The reader then sees the end of the stream, and tells the owner from the event loop. */
 static void channel_break(struct channel *channel)
 {
+	channel->broken = true;
 	shutdown(channel->fd, SHUT_RDWR);
 	event_add(channel->readable, NULL);
 }
@@ -168,7 +170,7 @@ static void on_readable(int fd, short what, void *context)
 	struct channel *channel = context;
 
 	for (int i = 0; i < MESSAGES_PER_TURN && message_deliver(channel); i++) {
-		if (channel->backlog > BACKLOG_PAUSE_BYTES) {
+		if (channel->backlog > BACKLOG_PAUSE_BYTES && !channel->broken) {
 			channel->paused = true;
 			event_del(channel->readable);
 			return;
