@@ -39,7 +39,7 @@ static enum reason reason_of(const struct sandbox *sandbox)
 	return sandbox->slot->reason < ARRAY_SIZE(reason_words) ? sandbox->slot->reason : REASON_GONE;
 }
 
-static cJSON *end_describe(struct sandbox *sandbox)
+cJSON *end_describe(struct sandbox *sandbox)
 {
 	const struct slot *slot = sandbox->slot;
 	enum reason reason = reason_of(sandbox);

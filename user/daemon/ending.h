@@ -17,6 +17,9 @@ int ending_follow_launcher(struct sandbox *sandbox, pid_t pid, struct error *err
  */
 bool sandbox_end(struct sandbox *sandbox, enum reason reason);
 
+/* The members of its `end` record, as a new object. */
+cJSON *end_describe(struct sandbox *sandbox);
+
 /* Records its end and frees it at once, killing nothing. */
 void sandbox_conclude(struct sandbox *sandbox, enum reason reason);
 

@@ -10,7 +10,7 @@
 
 #include <event2/event.h>
 
-static const char *state_word(const struct sandbox *sandbox)
+const char *sandbox_state(const struct sandbox *sandbox)
 {
 	if (sandbox_is_latched(sandbox))
 		return "killed";
@@ -31,7 +31,7 @@ static cJSON *sandbox_describe(const struct sandbox *sandbox)
 		json_set_copy(entry, keys[i], json_get(sandbox->facts, keys[i]));
 	when_add(&started, json_get_number(sandbox->facts, "started_ms", 0) * NS_PER_MS);
 	json_set_text(entry, "started", buffer_text(&started));
-	json_set_text(entry, "state", state_word(sandbox));
+	json_set_text(entry, "state", sandbox_state(sandbox));
 	json_set_text(entry, "policy", json_get_text(policy, "source", ""));
 	json_set_text(entry, "policy_hash", sandbox->regime.rulebook->hash);
 	json_set_text(entry, "mode", json_get_text(policy, "mode", ""));

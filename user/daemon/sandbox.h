@@ -115,6 +115,9 @@ static inline bool sandbox_is_latched(const struct sandbox *sandbox)
 	return __atomic_load_n(&sandbox->slot->state, __ATOMIC_ACQUIRE) == SLOT_TRIPPED;
 }
 
+/* "running", "frozen" or "killed". */
+const char *sandbox_state(const struct sandbox *sandbox);
+
 /* The names of the `sensitive` labels that it carries, as a new array. */
 cJSON *sandbox_sensitive(const struct sandbox *sandbox);
 

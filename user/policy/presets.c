@@ -1,11 +1,9 @@
 /* The policies that are built into the binary. mk/presets.mk rebuilds this file when one changes. */
 #include "policy/presets.h"
 
-#include <string.h>
+#include "base/embed.h"
 
-#define EMBED(symbol, path)                                                                                  \
-	__asm__(".pushsection .rodata\n" #symbol ": .incbin \"" path "\"\n.byte 0\n.popsection");            \
-	extern const char symbol[] __attribute__((visibility("hidden")))
+#include <string.h>
 
 EMBED(preset_base, "policies/base.json");
 EMBED(preset_coding, "policies/coding.json");

@@ -1,0 +1,51 @@
+// Starts the page's parts, and shows the state of its link to the daemon.
+import { act, actionsStart, toast } from "./actions.js";
+import { chartsShow, chartsStart } from "./charts.js";
+import { detailsStart, lineShow, sandboxShow } from "./details.js";
+import { byId, setText } from "./dom.js";
+import { eventsStart, filtersShow } from "./events.js";
+import { follow } from "./link.js";
+import { sandboxesShow, sandboxesStart } from "./sandboxes.js";
+import { store } from "./store.js";
+
+/** Follows the system until the viewer chooses. A browser may refuse the page its storage. */
+function themeStart() {
+  const { dataset } = document.documentElement;
+  const system = matchMedia("(prefers-color-scheme: dark)");
+  const isDark = () => (dataset.theme ? dataset.theme === "dark" : system.matches);
+  const label = () => setText(byId("theme"), isDark() ? "Light" : "Dark");
+
+  system.addEventListener("change", label);
+  byId("theme").addEventListener("click", () => {
+    dataset.theme = isDark() ? "light" : "dark";
+    label();
+    localStorage.setItem("theme", dataset.theme);
+  });
+  try {
+    dataset.theme = localStorage.getItem("theme") ?? "";
+  } finally {
+    label();
+  }
+}
+
+/** @param {string} trouble */
+function pageShow(trouble) {
+  setText(byId("link"), trouble ? "Disconnected" : "Live");
+  byId("link").className = `badge ${trouble ? "offline" : "live"}`;
+  setText(byId("banner"), trouble);
+  byId("banner").hidden = !trouble;
+  document.body.classList.toggle("stale", trouble !== "");
+  setText(byId("host"), store.host);
+  document.title = `${trouble ? "Disconnected · " : ""}cordon${store.host && ` on ${store.host}`}`;
+  sandboxesShow();
+  chartsShow();
+  filtersShow();
+}
+
+actionsStart();
+detailsStart();
+sandboxesStart({ open: sandboxShow, act });
+chartsStart(lineShow);
+eventsStart(lineShow);
+follow(pageShow, toast);
+themeStart();
