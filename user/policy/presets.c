@@ -6,14 +6,16 @@
 #include <string.h>
 
 EMBED(preset_base, "policies/base.json");
+EMBED(preset_safeguards, "policies/safeguards.json");
 EMBED(preset_coding, "policies/coding.json");
 EMBED(preset_offline_data, "policies/offline-data.json");
 
-const char *const preset_names[] = { "base", "coding", "offline-data", NULL };
+const char *const preset_names[] = { "base", "safeguards", "coding", "offline-data", NULL };
 
 const char *preset_text(const char *name)
 {
-	static const char *const texts[] = { preset_base, preset_coding, preset_offline_data };
+	static const char *const texts[] = { preset_base, preset_safeguards, preset_coding,
+					     preset_offline_data };
 
 	for (int i = 0; preset_names[i]; i++)
 		if (strcmp(preset_names[i], name) == 0)
