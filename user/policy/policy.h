@@ -18,6 +18,8 @@ struct policy_request {
 	bool private_tmp;	  /* PRIVATE_TMP and /dev/shm are the sandbox's own, so it may write them */
 	bool lint;		  /* also gather the warnings that only `check` prints */
 	const char *default_user; /* the user where neither `user` nor the policy names one, or NULL */
+	const char *text;	  /* the policy itself, for which `source` is then only a name; or NULL */
+	bool srt;		  /* it must be sandbox-runtime's settings */
 };
 
 /* Zero is no limit. */

@@ -12,6 +12,7 @@
 
 struct sources {
 	struct policy *policy;
+	const struct policy_request *request;
 	const struct policy_host *host;
 	struct error *err;
 	struct intern identities;
@@ -69,9 +70,12 @@ static int parents_read(struct sources *s, struct reader *reader, const cJSON *r
 	return r;
 }
 
-static int text_read(struct sources *s, const char *name, const char *text, size_t length, unsigned depth)
+static int text_read(struct sources *s, const char *name, const char *preset, const struct buffer *file,
+		     unsigned depth)
 {
-	struct reader reader = { s->policy, s->err, name, .preset = preset_text(name) != NULL };
+	struct reader reader = { s->policy, s->err, name, .preset = preset != NULL };
+	const char *text = preset ? preset : buffer_text(file);
+	size_t length = preset ? strlen(preset) : file->length;
 	cJSON *root = NULL;
 
 	int r = document_parse(name, text, length, s->err, &root);
@@ -79,6 +83,10 @@ static int text_read(struct sources *s, const char *name, const char *text, size
 		return r;
 	cJSON_AddItemToArray(s->policy->documents, root);
 
+	if (s->request->srt && !preset && !srt_detect(root))
+		return place_fail(
+			s->err, document_place(name, root),
+			"sandbox-runtime's settings need \"filesystem\" or \"network.allowedDomains\"");
 	r = parents_read(s, &reader, root, depth);
 	if (r < 0)
 		return r;
@@ -90,13 +98,19 @@ static int source_read(struct sources *s, const char *name, const struct place *
 {
 	auto_buffer struct buffer text = { 0 };
 	auto_buffer struct buffer identity = { 0 };
-	const char *preset = preset_text(name);
+	bool first = !s->identities.entries.count;
+	const char *given = first ? s->request->text : NULL;
+	const char *preset = given || (first && s->request->srt) ? NULL : preset_text(name);
 	struct place place = cited ? *cited : (struct place){ name };
 	uint32_t known = s->identities.entries.count;
 	int r = 0;
 
 	if (preset)
 		buffer_add_text(&identity, name);
+	else if (given && strlen(given) > s->bytes_left)
+		r = -EFBIG;
+	else if (given)
+		buffer_add_text(&text, given);
 	else
 		r = s->host->read_policy(s->host, name, s->bytes_left, &text, &identity);
 
@@ -109,8 +123,7 @@ static int source_read(struct sources *s, const char *name, const struct place *
 	if ((uint32_t)number < known)
 		return s->finished[number] ? 0 : place_fail(s->err, place, "%s extends itself", name);
 
-	r = text_read(s, name, preset ? preset : buffer_text(&text), preset ? strlen(preset) : text.length,
-		      depth);
+	r = text_read(s, name, preset, &text, depth);
 	s->finished[number] = true;
 	return r;
 }
@@ -161,7 +174,7 @@ int policy_read(struct policy *policy, const struct policy_request *request, con
 	static const char *const private_folders[] = { PRIVATE_TMP, "/dev/shm", NULL };
 	static const struct rule private_rule = { "files.write", .place = { BUILT_IN }, SYNTAX_PATH,
 						  EFFECT_WRITE, .preset = true };
-	struct sources s = { policy, host, err, .bytes_left = POLICY_BYTES_MAX };
+	struct sources s = { policy, request, host, err, .bytes_left = POLICY_BYTES_MAX };
 
 	policy->source = policy_keep(policy, request->source ? request->source : "coding");
 
