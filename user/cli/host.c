@@ -2,6 +2,7 @@
 #include "cli/host.h"
 
 #include "base/cleanup.h"
+#include "policy/intern.h"
 #include "sys/file.h"
 
 #include <fcntl.h>
@@ -14,6 +15,13 @@
 
 #define MOUNTS_BYTES_MAX (64U << 20)
 
+/* What inspect said of one path. */
+struct sight {
+	int code;
+	struct host_file file;
+	struct buffer link;
+};
+
 struct real_host {
 	struct policy_host host;
 	int root_fd; /* -1 in our own view */
@@ -21,6 +29,8 @@ struct real_host {
 	char cwd[PATH_MAX];
 	char home[PATH_MAX];
 	struct buffer root; /* as mountinfo writes it */
+	struct intern seen;
+	ARRAY(struct sight) sights;
 };
 
 static bool uid_parse(const char *text, uid_t *ret_uid)
@@ -164,6 +174,26 @@ static int inspect(const struct policy_host *host, const char *path, struct host
 	return 0;
 }
 
+static int inspect_once(const struct policy_host *host, const char *path, struct host_file *ret,
+			struct buffer *link)
+{
+	struct real_host *real = (struct real_host *)host;
+	int number = array_reserve(&real->sights, 1) ? intern_add(&real->seen, path, strlen(path)) : -ENOMEM;
+	if (number < 0)
+		return number;
+
+	struct sight *sight = &real->sights.items[number];
+	if (number == (int)real->sights.count) {
+		real->sights.count++;
+		*sight = (struct sight){ 0 };
+		sight->code = inspect(host, path, &sight->file, &sight->link);
+	}
+	*ret = sight->file;
+	if (sight->link.length)
+		buffer_add(link, sight->link.data, sight->link.length);
+	return sight->link.failed ? -ENOMEM : sight->code;
+}
+
 static int read_file(const struct policy_host *host, const char *path, size_t max_bytes, struct buffer *text)
 {
 	auto_close int fd = view_open(host, path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
@@ -262,7 +292,7 @@ int host_new(const struct host_options *options, struct error *err, struct polic
 	real->host = (struct policy_host){ .cwd = real->cwd,
 					   .search_path = getenv("PATH"),
 					   .read_policy = read_policy,
-					   .inspect = inspect,
+					   .inspect = options && options->still ? inspect_once : inspect,
 					   .read = read_file,
 					   .list_links = list_links,
 					   .read_mounts = read_mounts,
@@ -285,5 +315,9 @@ void host_free(struct policy_host *host)
 		return;
 	close_fd(&real->root_fd);
 	buffer_free(&real->root);
+	intern_free(&real->seen);
+	array_each (sight, &real->sights)
+		buffer_free(&sight->link);
+	free(real->sights.items);
 	free(real);
 }

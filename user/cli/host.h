@@ -14,6 +14,7 @@ struct host_options {
 	const char *root; /* a root folder beneath that view's root, as for an OCI bundle; NULL for none */
 	const char *cwd;  /* in the view. NULL for ours: the process's with view_pid, and "/" with root */
 	const char *home; /* in the view: the home of any user that a policy names. NULL to look it up */
+	bool still;	  /* each path stays what it was when first seen, whatever is put in its place */
 };
 
 struct host_user {
