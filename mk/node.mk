@@ -1,0 +1,9 @@
+# `make node-package`: the Node package's tarball, which is also what the guest tests install.
+NODE_PACKAGE := $(BUILD)/cordon-sandbox-$(VERSION).tgz
+
+.PHONY: node-package
+node-package guest-programs: $(NODE_PACKAGE)
+
+$(NODE_PACKAGE): $(addprefix user/node/,package.json index.js types.d.ts)
+	@mkdir -p $(@D)
+	cd user/node && npm pack --silent --offline --pack-destination $(abspath $(@D)) >/dev/null && test -e $(abspath $@)
