@@ -6,90 +6,9 @@
 #define ROOM_SMALL 440
 #define ROOM_LARGE (3 * PATH_BYTES)
 #define PATH_BYTES 4096
+#define PRINT_STEPS (1 << 20)
 /* The verifier cannot see that a name's place and length add up, so it wants room for the longest. */
 #define NAME_SLACK 256
-
-/* Text is written from the end backwards, as a climb meets the names. */
-struct printer {
-	struct climb climb;
-	char *text;
-	__u64 room;
-	__u64 at;
-	__u64 floor;
-	__u64 cut;
-};
-
-INLINE bool name_print(struct printer *p, __u64 name, __u64 length, bool slash)
-{
-	length &= NAME_SLACK - 1;
-
-	__u64 at = p->at - length - slash;
-	barrier_var(at);
-	if (at >= p->room || at < p->floor) {
-		p->cut = 1 + opaque_zero;
-		return false;
-	}
-	p->text[at] = '/';
-	bpf_probe_read_kernel(p->text + at + slash, length, (void *)name);
-	p->at = at + opaque_zero;
-	return true;
-}
-
-static long print_step(__u32 index, struct printer *p)
-{
-	__u64 dentry = p->climb.dentry;
-	enum rung rung = climb_step(&p->climb);
-
-	if (rung == RUNG_MOUNT)
-		return 0;
-	/* A pipe or memfd is its own parent, and has a name all the same. */
-	if (rung != RUNG_NAME && (rung != RUNG_STRAY || index))
-		return 1;
-	return !name_print(p, (__u64)PEEK(dentry, dentry, d_name.name), PEEK(dentry, dentry, d_name.len),
-			   true) ||
-	       rung != RUNG_NAME;
-}
-
-INLINE void path_print(struct printer *p, __u64 mount, __u64 dentry)
-{
-	__u64 end = p->at;
-
-	p->floor = (end > PATH_BYTES ? end - PATH_BYTES : 0) + opaque_zero;
-	climb_start(&p->climb, mount, dentry);
-	bpf_loop(PATH_BYTES, print_step, p, 0);
-	if (p->at == end)
-		name_print(p, 0, 0, true);
-}
-
-/* Fills the text of a reserved event. Returns 1 if some did not fit. */
-INLINE int text_fill(struct kernel_event *event, __u64 room, const struct attempt *attempt)
-{
-	struct printer p = { .text = (char *)(event + 1), .room = room };
-	__u64 exe = 0;
-
-	p.at = room + opaque_zero;
-	p.floor = opaque_zero;
-	p.cut = opaque_zero;
-	climb_root(&p.climb);
-	if (!(attempt->flags & EVENT_NO_TASK))
-		exe = (__u64)PEEK(task_struct, bpf_get_current_task(), mm, exe_file);
-	if (exe)
-		path_print(&p, (__u64)PEEK(file, exe, f_path.mnt), (__u64)PEEK(file, exe, f_path.dentry));
-	event->exe_at = p.at;
-
-	bool has_path = !(attempt->flags & (EVENT_PEER | EVENT_ABSTRACT));
-	if (has_path && attempt->to)
-		path_print(&p, attempt->mount, attempt->to);
-	event->to_at = p.at;
-
-	if (has_path && attempt->dentry)
-		path_print(&p, attempt->mount, attempt->dentry);
-	if (attempt->flags & EVENT_ABSTRACT)
-		name_print(&p, attempt->dentry, attempt->detail, false);
-	event->target_at = p.at;
-	event->text_end = room;
-	return p.cut != 0;
-}
 
 struct small_event {
 	struct kernel_event event;
@@ -101,14 +20,134 @@ struct large_event {
 	char text[ROOM_LARGE + NAME_SLACK];
 };
 
+/* The parts of an event's text, in the order of writing: from the end backwards, as a climb meets names. */
+enum part {
+	PART_EXE,
+	PART_TO,
+	PART_TARGET,
+	PART_NONE
+};
+
+struct printer {
+	struct climb climb; /* of the present part, which has nothing more when `dentry` is 0 */
+	__u64 mount;
+	__u64 to;
+	__u64 target;
+	__u32 at;
+	__u32 part_end;
+	__u32 part;
+	__u32 cut;
+};
+
+INLINE bool name_print(struct printer *p, char *text, __u64 room, __u64 name, __u64 length, bool slash)
+{
+	length &= NAME_SLACK - 1;
+
+	__u64 at = p->at - length - slash;
+	barrier_var(at);
+	if (at >= room || p->part_end - at > PATH_BYTES) {
+		p->cut = 1;
+		return false;
+	}
+	text[at] = '/';
+	bpf_probe_read_kernel(text + at + slash, length, (void *)name);
+	p->at = at;
+	return true;
+}
+
+/* Returns false at the path's beginning. */
+INLINE bool rung_print(struct printer *p, char *text, __u64 room)
+{
+	__u64 dentry = p->climb.dentry;
+	enum rung rung = climb_step(&p->climb);
+
+	if (rung == RUNG_MOUNT)
+		return true;
+	if (rung != RUNG_NAME && p->at != p->part_end)
+		return false;
+
+	/* A root has only its slash. A pipe or memfd is its own parent, and has a name all the same. */
+	__u64 length = rung == RUNG_NAME || rung == RUNG_STRAY ? PEEK(dentry, dentry, d_name.len) : 0;
+	return name_print(p, text, room, (__u64)PEEK(dentry, dentry, d_name.name), length, true) &&
+	       rung == RUNG_NAME;
+}
+
+/* Returns 1 when the text is done. */
+INLINE int text_advance(struct printer *p, struct kernel_event *event, __u64 room)
+{
+	if (p->climb.dentry && rung_print(p, (char *)(event + 1), room))
+		return 0;
+
+	if (p->part == PART_EXE)
+		event->exe_at = p->at;
+	if (p->part == PART_TO)
+		event->to_at = p->at;
+	event->target_at = p->at;
+	p->part_end = p->at;
+	p->climb.dentry = ++p->part == PART_TO ? p->to : p->target;
+	if (p->climb.dentry)
+		climb_start(&p->climb, p->mount, p->climb.dentry);
+	return p->part >= PART_NONE;
+}
+
+__noinline int small_advance(struct printer *p, struct small_event *record)
+{
+	return !p || !record || text_advance(p, &record->event, ROOM_SMALL) || p->cut;
+}
+
+__noinline int large_advance(struct printer *p, struct large_event *record)
+{
+	return !p || !record || text_advance(p, &record->event, ROOM_LARGE);
+}
+
+struct printing {
+	struct printer printer;
+	void *record;
+};
+
+static long small_step(__u32 index, struct printing *job)
+{
+	return small_advance(&job->printer, job->record) != 0;
+}
+
+static long large_step(__u32 index, struct printing *job)
+{
+	return large_advance(&job->printer, job->record) != 0;
+}
+
+/* Fills the text of a reserved event. Returns 1 if some did not fit. */
+INLINE int text_fill(struct kernel_event *event, __u32 room, void *step, const struct attempt *attempt)
+{
+	struct printing job = { .printer = { .at = room, .part_end = room }, .record = event };
+	__u64 exe = (__u64)PEEK(task_struct, bpf_get_current_task(), mm, exe_file);
+	struct printer *p = &job.printer;
+
+	climb_root(&p->climb);
+	if (!(attempt->flags & EVENT_NO_TASK))
+		climb_start(&p->climb, (__u64)PEEK(file, exe, f_path.mnt),
+			    (__u64)PEEK(file, exe, f_path.dentry));
+	if (!(attempt->flags & (EVENT_PEER | EVENT_ABSTRACT))) {
+		p->mount = attempt->mount;
+		p->to = attempt->to;
+		p->target = attempt->dentry;
+	}
+	event->text_end = room;
+	bpf_loop(PRINT_STEPS, step, &job, 0);
+
+	if (attempt->flags & EVENT_ABSTRACT &&
+	    name_print(p, (char *)(event + 1), room, attempt->dentry, attempt->detail, false))
+		event->target_at = p->at;
+	return p->cut || p->part != PART_NONE;
+}
+
 __noinline int event_fill_small(struct small_event *record, const struct attempt *attempt)
 {
-	return record && attempt ? text_fill(&record->event, ROOM_SMALL, attempt) : 0;
+	return record && attempt ? text_fill(&record->event, ROOM_SMALL, small_step, attempt) : 0;
 }
 
 __noinline int event_fill_large(struct large_event *record, const struct attempt *attempt)
 {
-	return record && attempt ? text_fill(&record->event, ROOM_LARGE, attempt) : 0;
+	return record && attempt ? text_fill(&record->event, ROOM_LARGE, large_step, attempt) : 0;
 }
 
 __noinline int event_describe(struct kernel_event *event, const struct slot *box,

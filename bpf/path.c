@@ -22,7 +22,8 @@ struct reading {
 	__u32 stop;
 };
 
-INLINE void piece_read(struct reading *r)
+/* Returns 1 when the name is done. */
+INLINE int piece_read(struct reading *r)
 {
 	__u8 piece[PIECE] = { 0 };
 	__u64 length = r->left;
@@ -33,13 +34,13 @@ INLINE void piece_read(struct reading *r)
 	if (length > PIECE)
 		length = PIECE;
 	if (!matcher_open(&m, r->table) || bpf_probe_read_kernel(piece, length, (void *)r->name) < 0) {
-		r->cursor = opaque_zero;
-		r->left = opaque_zero;
-		return;
+		r->cursor = 0;
+		r->left = 0;
+		return 1;
 	}
 
-	/* A count that the verifier does not know keeps it from following each length apart. */
-	__u32 left = r->left + opaque_zero;
+	/* Read afresh, or the verifier would follow each length apart. */
+	__u32 left = *(volatile __u32 *)&r->left;
 	for (int i = 0; i < PIECE && left && !(cursor & r->stop); i++, left--) {
 		__u32 byte = piece[i];
 
@@ -47,20 +48,27 @@ INLINE void piece_read(struct reading *r)
 	}
 	r->name += PIECE;
 	r->cursor = cursor;
-	r->left = cursor & r->stop ? opaque_zero : left;
+	r->left = cursor & r->stop ? 0 : left;
+	return !r->left;
+}
+
+__noinline int name_advance(struct reading *r)
+{
+	return !r || piece_read(r);
 }
 
 static long name_step(__u32 index, struct reading *r)
 {
-	piece_read(r);
-	return !r->left;
+	return name_advance(r) != 0;
 }
 
 __noinline __u32 name_match(__u32 table, __u32 cursor, __u64 name, __u32 length, __u32 stop)
 {
 	struct reading r = { .name = name, .left = length, .cursor = cursor, .table = table, .stop = stop };
 
-	bpf_loop(NAME_PIECES, name_step, &r, 0);
+	/* Most names end with their first piece. */
+	if (!name_advance(&r))
+		bpf_loop(NAME_PIECES, name_step, &r, 0);
 	return r.cursor;
 }
 
@@ -99,17 +107,12 @@ struct walk {
 	__u32 torn;
 };
 
-INLINE void walk_enter(struct walk *w, enum phase phase)
-{
-	w->phase = phase + opaque_zero;
-}
-
 INLINE void walk_climb_again(struct walk *w, enum phase phase)
 {
 	climb_start(&w->climb, w->mount, w->dentry);
-	w->sum = opaque_zero;
-	w->met = opaque_zero;
-	walk_enter(w, phase);
+	w->sum = 0;
+	w->met = 0;
+	w->phase = phase;
 }
 
 INLINE void walk_climb(struct walk *w)
@@ -133,17 +136,17 @@ INLINE void walk_climb(struct walk *w)
 		if (w->phase != PHASE_FETCH || w->met != w->unread)
 			return;
 	} else if (w->phase == PHASE_SURVEY) {
-		w->end = rung + opaque_zero;
+		w->end = rung;
 		w->surveyed_sum = w->sum;
 		w->unread = w->met;
 	} else {
 		bool whole = w->phase == PHASE_CHECK && !w->torn && w->sum == w->surveyed_sum;
 
-		walk_enter(w, whole ? PHASE_DONE : PHASE_BEGIN);
+		w->phase = whole ? PHASE_DONE : PHASE_BEGIN;
 		return;
 	}
-	w->at_hand = KEPT + opaque_zero;
-	walk_enter(w, PHASE_READ);
+	w->at_hand = KEPT;
+	w->phase = PHASE_READ;
 }
 
 INLINE void walk_take_name(struct walk *w)
@@ -176,7 +179,7 @@ INLINE void walk_read(struct walk *w)
 	} else if (!w->unread) {
 		loads_order();
 		if (!(w->locks & 1) && locks_read() == w->locks && !w->torn)
-			walk_enter(w, PHASE_DONE);
+			w->phase = PHASE_DONE;
 		else
 			walk_climb_again(w, PHASE_CHECK);
 	} else if (w->at_hand) {
@@ -186,12 +189,14 @@ INLINE void walk_read(struct walk *w)
 	}
 }
 
-static long walk_step(__u32 index, struct walk *w)
+__noinline int walk_advance(struct walk *w)
 {
+	if (!w)
+		return 1;
 	if (w->phase == PHASE_BEGIN) {
 		if (++w->tries > WALK_TRIES)
 			return 1;
-		w->torn = opaque_zero;
+		w->torn = 0;
 		w->reading.cursor = w->start;
 		w->locks = locks_read();
 		loads_order();
@@ -202,6 +207,11 @@ static long walk_step(__u32 index, struct walk *w)
 		walk_climb(w);
 	}
 	return w->phase == PHASE_DONE;
+}
+
+static long walk_step(__u32 index, struct walk *w)
+{
+	return walk_advance(w) != 0;
 }
 
 __noinline __u32 inode_guard(__u64 inode)
@@ -228,17 +238,14 @@ INLINE long mount_namespace(__u64 vfsmount)
 __noinline __u32 path_walk(__u32 table, __u32 how, __u64 mount, __u64 dentry, __u64 self)
 {
 	struct matcher m;
-	struct walk w;
+	struct walk w = { .mount = mount,
+			  .dentry = dentry,
+			  .self = self,
+			  .reading = { .table = table, .stop = CELL_INERT } };
 
 	if (mount_namespace(mount) == MNT_NS_INTERNAL)
 		return PLACE_INTERNAL;
 
-	opaque_clear(&w);
-	w.mount = mount;
-	w.dentry = dentry;
-	w.self = self;
-	w.reading.table = table;
-	w.reading.stop = CELL_INERT;
 	if (!matcher_open(&m, table))
 		return 0;
 	w.start = match_start(&m, how);

@@ -28,7 +28,8 @@
 
 /*
  * Zero, but not to the verifier. Linux 6.1 checks a bpf_loop callback once, and cuts out each branch that
- * the first turn cannot take; 6.12 goes round until the state repeats. So all loop state starts from this.
+ * the first turn cannot take; 6.12 goes round until the state repeats. So a loop's state either starts from
+ * this, or is touched only by a function that is not static, which knows nothing of it.
  */
 extern volatile __u64 opaque_zero;
 
