@@ -85,7 +85,10 @@ struct vfsmount {
 	struct super_block *mnt_sb;
 };
 
-struct mnt_namespace;
+struct mnt_namespace {
+	__u64 seq;
+	__u64 event;
+};
 
 struct mount {
 	struct mount *mnt_parent;

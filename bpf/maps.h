@@ -23,7 +23,7 @@ struct folder {
 	__u32 place;
 	__u32 table_id;
 	__u32 deaths;
-	__u64 locks;
+	__u64 moves; /* see moves_read */
 	__u64 mount;
 	__u64 dentry;
 	__u64 inode;

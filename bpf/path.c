@@ -223,7 +223,7 @@ __noinline __u32 inode_guard(__u64 inode)
 }
 
 /* cordon's folders are flat, and each is listed, so the first two steps up tell. */
-__noinline __u32 walk_closed(__u64 mount, __u64 dentry)
+__noinline __u32 walk_closed(__u64 dentry)
 {
 	if (inode_guard((__u64)PEEK(dentry, dentry, d_inode)) == GUARD_CLOSED)
 		return PLACE_CLOSED;
@@ -233,6 +233,40 @@ __noinline __u32 walk_closed(__u64 mount, __u64 dentry)
 INLINE long mount_namespace(__u64 vfsmount)
 {
 	return (long)PEEK(mount, HOLDER(mount, mnt, vfsmount), mnt_ns);
+}
+
+/* `locks` is from before the walk. An unmount changes `event` before the tree, so only mount_lock can vouch.
+ */
+__noinline int folder_keep(__u32 table, __u64 mount, __u64 dentry, __u32 place, __u64 locks)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	const struct table_header *header = table_header(table);
+	struct folder *entry = folder_entry(table, mount, dentry);
+	__u64 inode = (__u64)PEEK(dentry, dentry, d_inode);
+	const __u32 *death_count = folder_deaths_of(inode);
+
+	/* A file system that revalidates can give an inode a new name with no rename on this host. */
+	if (!header || !entry || !death_count || locks & 1 ||
+	    PEEK(dentry, dentry, d_flags) & DCACHE_OP_REVALIDATE)
+		return 0;
+
+	__u32 deaths = *death_count;
+	__u64 moves = moves_read(task);
+	__u32 sequence = entry->sequence & ~1U;
+	loads_order();
+	if (locks_read() != locks ||
+	    __sync_val_compare_and_swap(&entry->sequence, sequence, sequence + 1) != sequence)
+		return 0;
+	entry->place = place;
+	entry->table_id = header->id;
+	entry->deaths = deaths;
+	entry->moves = moves;
+	entry->mount = mount;
+	entry->dentry = dentry;
+	entry->inode = inode;
+	entry->root = address_of(task->fs->root.dentry);
+	__sync_lock_test_and_set(&entry->sequence, sequence + 2);
+	return 0;
 }
 
 __noinline __u32 path_walk(__u32 table, __u32 how, __u64 mount, __u64 dentry, __u64 self)
@@ -256,31 +290,11 @@ __noinline __u32 path_walk(__u32 table, __u32 how, __u64 mount, __u64 dentry, __
 		return 0;
 	if (w.end != RUNG_ROOT && !(w.end == RUNG_TOP && how & WALK_ANY_ROOT && mount_namespace(w.mount)))
 		return 0;
-	return (w.reading.cursor & ~PLACE_FLAGS) | PLACE_FOUND | walk_closed(w.mount, w.dentry);
-}
 
-__noinline int folder_keep(const struct folder *key, __u32 place)
-{
-	if (!key || !place || key->locks & 1 || locks_read() != key->locks)
-		return 0;
-
-	struct folder *entry = folder_entry(key);
-	if (!entry)
-		return 0;
-
-	__u32 sequence = entry->sequence & ~1U;
-	if (__sync_val_compare_and_swap(&entry->sequence, sequence, sequence + 1) != sequence)
-		return 0;
-	entry->place = place;
-	entry->table_id = key->table_id;
-	entry->deaths = key->deaths;
-	entry->locks = key->locks;
-	entry->mount = key->mount;
-	entry->dentry = key->dentry;
-	entry->inode = key->inode;
-	entry->root = key->root;
-	__sync_lock_test_and_set(&entry->sequence, sequence + 2);
-	return 0;
+	__u32 place = (w.reading.cursor & ~PLACE_FLAGS) | PLACE_FOUND | walk_closed(w.dentry);
+	if (how & WALK_KEEP)
+		folder_keep(w.reading.table, w.mount, w.dentry, place, w.locks);
+	return place;
 }
 
 /* A new folder can be given the very dentry and inode addresses of one that was removed. */

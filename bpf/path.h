@@ -77,6 +77,8 @@ INLINE enum rung climb_step(struct climb *climb)
 
 /* A path may end at the top of another mount namespace: for sockets and files that came from outside. */
 #define WALK_ANY_ROOT 0x100U
+/* It is a folder, for the cache. */
+#define WALK_KEEP 0x200U
 
 /*
  * The place of a whole path. `how` is an enum start and WALK_ flags. The dentry `self`, if it is met, is
@@ -93,20 +95,33 @@ __u32 name_match(__u32 table, __u32 cursor, __u64 name, __u32 length, __u32 stop
 /* The enum guard of the inode at this address, or 0. */
 __u32 inode_guard(__u64 inode);
 
-/* Keeps a folder's place, if nothing has moved since `key` was made. */
-int folder_keep(const struct folder *key, __u32 place);
+/* A sequence count of the kernel's, which is odd during a change, and also if there is none to trust. */
+INLINE __u32 lock_read(__u64 address)
+{
+	__u32 sequence = 1;
 
-/* Both of the kernel's counters, which any rename or mount moves. Odd if there is none to trust. */
+	if (address)
+		bpf_probe_read_kernel(&sequence, sizeof(sequence), (void *)address);
+	return sequence;
+}
+
+/* Changes with any rename or mount on the host. Odd if it cannot be trusted. */
 INLINE __u64 locks_read(void)
 {
-	__u32 renames = 1;
-	__u32 mounts = 1;
+	__u32 mounts = lock_read(mount_lock_address);
 
-	if (!rename_lock_address || !mount_lock_address)
-		return 1;
-	bpf_probe_read_kernel(&renames, sizeof(renames), (void *)rename_lock_address);
-	bpf_probe_read_kernel(&mounts, sizeof(mounts), (void *)mount_lock_address);
-	return (__u64)mounts << 32 | renames | (mounts & 1);
+	return (__u64)mounts << 32 | lock_read(rename_lock_address) | (mounts & 1);
+}
+
+/*
+ * The same for the cache, but deaf to mounts in other namespaces, which every new sandbox makes. A
+ * namespace's `event` changes under mount_lock with its tree, and its `seq` is never given to another.
+ */
+INLINE __u64 moves_read(struct task_struct *task)
+{
+	struct mnt_namespace *mounts = task->nsproxy->mnt_ns;
+
+	return mix(mix(0, mounts->seq), mounts->event) << 32 | lock_read(rename_lock_address);
 }
 
 INLINE __u32 *folder_deaths_of(__u64 inode)
@@ -116,9 +131,9 @@ INLINE __u32 *folder_deaths_of(__u64 inode)
 	return bpf_map_lookup_elem(&folder_deaths, &index);
 }
 
-INLINE struct folder *folder_entry(const struct folder *key)
+INLINE struct folder *folder_entry(__u32 table, __u64 mount, __u64 dentry)
 {
-	__u32 index = ((key->dentry ^ key->mount << 7 ^ key->table_id) * 0x9e3779b97f4a7c15ULL) >> 51;
+	__u32 index = ((dentry ^ mount << 7 ^ table) * 0x9e3779b97f4a7c15ULL) >> 51;
 
 	return bpf_map_lookup_elem(&folders, &index);
 }
@@ -136,36 +151,28 @@ INLINE void loads_order(void)
 
 INLINE __u32 folder_place(const struct matcher *m, struct vfsmount *mount, struct dentry *dentry)
 {
-	struct folder key = {
-		.table_id = match_header(m)->id,
-		.locks = locks_read(),
-		.mount = address_of(mount),
-		.dentry = address_of(dentry),
-		.inode = address_of(dentry->d_inode),
-		.root = address_of(bpf_get_current_task_btf()->fs->root.dentry),
-	};
-	const __u32 *deaths = folder_deaths_of(key.inode);
-	const volatile struct folder *entry = folder_entry(&key);
+	const volatile struct folder *entry = folder_entry(m->base, address_of(mount), address_of(dentry));
+	__u64 inode = address_of(dentry->d_inode);
+	const __u32 *deaths = folder_deaths_of(inode);
 
 	if (!deaths || !entry)
 		return 0;
-	key.deaths = *deaths;
 
 	__u32 sequence = entry->sequence;
 	loads_order();
 	__u32 place = entry->place;
-	__u64 differs = (entry->locks ^ key.locks) | (entry->mount ^ key.mount) |
-			(entry->dentry ^ key.dentry) | (entry->inode ^ key.inode) | (entry->root ^ key.root) |
-			(entry->table_id ^ key.table_id) | (entry->deaths ^ key.deaths) | (sequence & 1);
-	loads_order();
-	if (!(differs | (entry->sequence ^ sequence)))
-		return place;
+	if (!(sequence & 1) && entry->inode == inode && entry->deaths == *deaths &&
+	    entry->dentry == address_of(dentry) && entry->mount == address_of(mount) &&
+	    entry->table_id == match_header(m)->id) {
+		struct task_struct *task = bpf_get_current_task_btf();
 
-	place = path_walk(m->base, START_FILE, key.mount, key.dentry, 0);
-	/* A file system that revalidates can give an inode a new name with no rename on this host. */
-	if (!(dentry->d_flags & DCACHE_OP_REVALIDATE))
-		folder_keep(&key, place);
-	return place;
+		if (entry->root == address_of(task->fs->root.dentry) && entry->moves == moves_read(task)) {
+			loads_order();
+			if (entry->sequence == sequence)
+				return place;
+		}
+	}
+	return path_walk(m->base, START_FILE | WALK_KEEP, address_of(mount), address_of(dentry), 0);
 }
 
 INLINE __u32 dentry_sequence(struct dentry *dentry)

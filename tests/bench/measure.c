@@ -232,7 +232,9 @@ static long kill_measure(char **args)
 	must(file_read(cgroup, "cgroup.procs", 1 << 16, &pids), "cgroup.procs");
 	char *at = pids.data;
 	for (int i = 0; i < VICTIMS; i++)
-		exits[i] = (struct pollfd){ (int)must(syscall(SYS_pidfd_open, strtol(at, &at, 10), 0), "pidfd"), POLLIN };
+		exits[i] =
+			(struct pollfd){ (int)must(syscall(SYS_pidfd_open, strtol(at, &at, 10), 0), "pidfd"),
+					 POLLIN };
 	usleep(100000);
 
 	long start = now_ns();
@@ -249,9 +251,15 @@ int main(int argc, char **argv)
 		int arguments;
 		long (*run)(char **args);
 	} verbs[] = {
-		{ "open", 1, open_measure },	 { "landlock", 2, landlock_measure }, { "apparmor", 2, apparmor_measure },
-		{ "renaming", 3, renaming_measure }, { "io", 1, io_measure },		{ "each", 2, each_measure },
-		{ "wall", 1, wall_measure },	 { "cpu", 2, cpu_measure },		{ "victims", 1, victims_measure },
+		{ "open", 1, open_measure },
+		{ "landlock", 2, landlock_measure },
+		{ "apparmor", 2, apparmor_measure },
+		{ "renaming", 3, renaming_measure },
+		{ "io", 1, io_measure },
+		{ "each", 2, each_measure },
+		{ "wall", 1, wall_measure },
+		{ "cpu", 2, cpu_measure },
+		{ "victims", 1, victims_measure },
 		{ "kill", 2, kill_measure },
 	};
 

@@ -27,9 +27,7 @@ open_report() {
 
 	outside=$(($(measure open "$file") - bare[open]))
 	row '  added outside any sandbox' $outside 'at most 400' 'outside <= 400'
-	mkdir -p "$deep"
 	outside=$(($(echo $BASHPID >"$deep/cgroup.procs" && exec measure open "$file") - bare[open]))
-	find "$cgroup/cordon-bench" -depth -type d -delete
 	row '  the same, eight cgroups deep' $outside 'at most 400' 'outside <= 400'
 	io=$(($(measure io "$file") - bare[io]))
 	row 'Added to a read and a write' "$io of ${bare[io]}" 'nothing (within 1%)' 'io * 100 <= bare[io]'
@@ -154,12 +152,10 @@ victims_await() {
 
 kill_bare() {
 	local first
-	mkdir "$cgroup/cordon-bench"
-	(echo $BASHPID >"$cgroup/cordon-bench/cgroup.procs" && exec measure victims wire) >"$work/victims" &
+	(echo $BASHPID >"$cgroup/cordon-bench/victims/cgroup.procs" && exec measure victims wire) >"$work/victims" &
 	disown
 	victims_await
-	bare[kill]=$(measure kill "$cgroup/cordon-bench" 0)
-	await rmdir "$cgroup/cordon-bench"
+	bare[kill]=$(measure kill "$cgroup/cordon-bench/victims" 0)
 }
 
 kill_report() {

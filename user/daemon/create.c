@@ -226,7 +226,7 @@ static int cgroup_bind(struct sandbox *sandbox, struct error *err)
 
 static void policy_record(struct sandbox *sandbox, const char *type, cJSON *fields)
 {
-	cJSON_AddItemReferenceToObject(fields, "policy", sandbox->regime.rulebook->policy);
+	cJSON_AddItemReferenceToObject(fields, "policy", sandbox->regime.rulebook->text);
 	json_set_text(fields, "policy_hash", sandbox->regime.rulebook->hash);
 	audit_log_note(sandbox->daemon->log, type, &sandbox->subject, fields);
 }

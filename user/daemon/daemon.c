@@ -121,6 +121,7 @@ static void on_tick(int fd, short what, void *context)
 			limits_check(sandbox);
 		report_losses(sandbox);
 	}
+	rulebooks_trim(daemon);
 	if (!daemon->sandbox_count)
 		malloc_trim(0);
 	service_each (row)
@@ -259,6 +260,7 @@ static void daemon_stop(struct daemon *daemon)
 		audit_log_close(daemon->log);
 	killer_free(daemon->killer);
 	tables_free(&daemon->tables);
+	rulebooks_trim(daemon);
 	if (daemon->kernel.slots)
 		kernel_close(&daemon->kernel);
 	close_fd(&daemon->nest_fd);

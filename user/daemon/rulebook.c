@@ -33,7 +33,17 @@ static struct policy_resources resources_read(const cJSON *json)
 	};
 }
 
-static struct rulebook *rulebook_new(struct daemon *daemon, const cJSON *policy, const char *hash)
+static void rulebook_free(struct rulebook *rulebook)
+{
+	LIST_REMOVE(rulebook, link);
+	cJSON_Delete(rulebook->policy);
+	cJSON_Delete(rulebook->text);
+	free(rulebook->rules);
+	free(rulebook);
+}
+
+static struct rulebook *rulebook_new(struct daemon *daemon, const cJSON *policy, const char *text,
+				     const char *hash)
 {
 	struct rulebook *rulebook = calloc(1, sizeof(*rulebook));
 	const cJSON *rule;
@@ -44,12 +54,13 @@ static struct rulebook *rulebook_new(struct daemon *daemon, const cJSON *policy,
 	rulebook->users = 1;
 	snprintf(rulebook->hash, sizeof(rulebook->hash), "%s", hash);
 	rulebook->policy = cJSON_Duplicate(policy, true);
+	rulebook->text = cJSON_CreateRaw(text);
 	rulebook->resources = resources_read(json_get(policy, "resources"));
 
 	const cJSON *rules = json_get(rulebook->policy, "rules");
 	rulebook->rules = calloc(cJSON_GetArraySize(rules) + 1, sizeof(const cJSON *));
-	if (!rulebook->policy || !rulebook->rules) {
-		rulebook_release(rulebook);
+	if (!rulebook->policy || !rulebook->text || !rulebook->rules) {
+		rulebook_free(rulebook);
 		return NULL;
 	}
 	cJSON_ArrayForEach (rule, rules)
@@ -76,17 +87,23 @@ struct rulebook *rulebook_acquire(struct daemon *daemon, const cJSON *policy)
 			return rulebook;
 		}
 	}
-	return rulebook_new(daemon, policy, hash);
+	rulebooks_trim(daemon);
+	return rulebook_new(daemon, policy, text.data, hash);
 }
 
 void rulebook_release(struct rulebook *rulebook)
 {
-	if (!rulebook || --rulebook->users)
-		return;
-	LIST_REMOVE(rulebook, link);
-	cJSON_Delete(rulebook->policy);
-	free(rulebook->rules);
-	free(rulebook);
+	if (rulebook)
+		rulebook->users--;
+}
+
+void rulebooks_trim(struct daemon *daemon)
+{
+	for (struct rulebook *rulebook = LIST_FIRST(&daemon->rulebooks), *next; rulebook; rulebook = next) {
+		next = LIST_NEXT(rulebook, link);
+		if (!rulebook->users)
+			rulebook_free(rulebook);
+	}
 }
 
 struct rule_words rulebook_words(const struct rulebook *rulebook, unsigned int rule)

@@ -14,14 +14,16 @@ struct rulebook {
 	unsigned int users;
 	char hash[65];
 	cJSON *policy; /* as policy_resolved() describes it, but from a client, so of any shape */
+	cJSON *text;   /* the same as one raw value, for writing */
 	struct policy_resources resources;
 	const cJSON **rules;
 	size_t rule_count;
 };
 
-/* Finds or copies the policy, or gives NULL. */
+/* Finds or copies the policy, or gives NULL. One that is released stays until rulebooks_trim. */
 struct rulebook *rulebook_acquire(struct daemon *daemon, const cJSON *policy);
 void rulebook_release(struct rulebook *rulebook);
+void rulebooks_trim(struct daemon *daemon);
 
 /* Takes cordon's own rule numbers too. */
 struct rule_words rulebook_words(const struct rulebook *rulebook, unsigned int rule);

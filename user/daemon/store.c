@@ -23,7 +23,7 @@ int store_save(const struct sandbox *sandbox, struct error *err)
 	json_set_number(stored, "slot", sandbox->slot->index);
 	json_set_number(stored, "serial", sandbox->slot->serial);
 	cJSON_AddItemReferenceToObject(stored, "facts", sandbox->facts);
-	cJSON_AddItemReferenceToObject(stored, "policy", sandbox->regime.rulebook->policy);
+	cJSON_AddItemReferenceToObject(stored, "policy", sandbox->regime.rulebook->text);
 	json_add(&text, stored);
 
 	int r = file_replace(sandbox->daemon->store_fd, sandbox->id, 0600, &text);

@@ -1,0 +1,94 @@
+#!/usr/bin/env bats
+# The kernel remembers its place in the policy for each folder. A stale place would be a hole, so these change
+# folders from outside while a sandbox opens files in them.
+
+load ../lib/sandbox
+
+# Reads open/a/b/file through its working folder, which stays the same dentry wherever that is moved.
+holder_start() {
+	plant open/a/b/file
+	mkdir closed
+	cd open/a/b || return
+	policy '"files": {"read": ["'"$WORK"'/open"]}'
+	launch_calls <<-EOF
+		ok     read file
+		ok     read file
+		ok     await $WORK/moved
+		EACCES read file
+		ok     await $WORK/back
+		ok     read file
+	EOF
+	cd "$WORK" || return
+	await_text "$OUT" $'ok read file\nok read file'
+}
+
+holder_is_refused() {
+	: >moved
+	await_text "$OUT" 'EACCES read file'
+}
+
+@test "a folder that is renamed from outside takes the verdict of its new name" {
+	holder_start
+	mv open/a closed/a
+	holder_is_refused
+	mv closed/a open/a
+	: >back
+	ends_with 0
+}
+
+@test "a mount that is moved from outside takes the verdict of its new place" {
+	mkdir -p open/a
+	mount -t tmpfs none open/a
+	holder_start
+	sandbox_find
+	nsenter -t "${PIDS[0]}" -m mount --move "$WORK/open/a" "$WORK/closed"
+	holder_is_refused
+	nsenter -t "${PIDS[0]}" -m mount --move "$WORK/closed" "$WORK/open/a"
+	: >back
+	ends_with 0
+	umount open/a
+}
+
+@test "a mount that is detached from outside has no path, and one put over a folder has that folder's" {
+	mkdir -p open/a
+	mount -t tmpfs none open/a
+	plant open/a/file closed/file
+	cd open/a
+	policy '"files": {"read": ["'"$WORK"'/open"]}'
+	launch_calls <<-EOF
+		ok     read file
+		EACCES read $WORK/closed/file
+		ok     await $WORK/moved
+		EACCES read file
+		ok     read $WORK/open/a/file
+		EACCES read $WORK/closed/file
+	EOF
+	cd "$WORK"
+	await_text "$OUT" 'EACCES read'
+	sandbox_find
+	nsenter -t "${PIDS[0]}" -m sh -c "umount -l $WORK/open/a && mount --bind $WORK/closed $WORK/open/a"
+	: >moved
+	ends_with 0
+	umount open/a
+}
+
+@test "a folder that is removed is not taken for the next one, which gets its memory" {
+	local round name answer
+	mkdir open
+	mkfifo asks answers
+	policy '"files": {"read": ["open"], "deny": ["open/shut"]}'
+	# shellcheck disable=SC2016 # the inner shell's
+	confined -- sh -c 'while read -r name; do true 2>&- <"open/$name/file"; echo $?; done' <asks >answers 3>&- &
+	exec 5>asks 6<answers
+	for ((round = 0; round < 40; round++)); do
+		for name in fair shut; do
+			probe "ok mkdir open/$name" "ok create open/$name/file" >/dev/null
+			echo "$name" >&5
+			read -r answer <&6
+			[[ $name$answer == fair0 || $name$answer == shut2 ]] || fail "round $round: $name gave $answer"
+			probe "ok unlink open/$name/file" "ok rmdir open/$name" >/dev/null
+		done
+	done
+	exec 5>&-
+	wait $!
+}
