@@ -66,7 +66,7 @@ INLINE int change_judge(struct slot *box, enum op op, struct vfsmount *mount, st
 		attempt.flags |= ATTEMPT_FIRM;
 		attempt_decide(&attempt, OUTCOME_QUIET, RULE_GUARD);
 	} else if (op == OP_SYMLINK && ruling && attempt_is_allowed(&attempt) &&
-		   match_ruling(&m, match_step(&m, place, '/'))->flags & RULING_GUARDS_BELOW) {
+		   !symlink_is_harmless(&m, place, mount, dentry)) {
 		attempt_decide(&attempt, OUTCOME_DENY, RULE_MOVE);
 	}
 

@@ -98,6 +98,21 @@ INLINE const struct ruling *place_decide(struct attempt *attempt, const struct m
 	return ruling;
 }
 
+/*
+ * False where a symlink would lead around a protection, or where a rule allows this very name and none beside
+ * it: the next sandbox's policy would follow the link, and allow whatever it points to.
+ */
+INLINE bool symlink_is_harmless(const struct matcher *m, __u32 place, struct vfsmount *mount,
+				struct dentry *dentry)
+{
+	const __u8 any_name = 1;
+	__u32 folder = path_walk(m->base, START_FILE, address_of(mount), address_of(dentry->d_parent), 0);
+	const struct ruling *beside = match_ruling(m, match_step(m, match_step(m, folder, '/'), any_name));
+
+	return folder & PLACE_FOUND && beside->access[ACCESS_WRITE].outcome == OUTCOME_ALLOW &&
+	       !(match_ruling(m, match_step(m, place, '/'))->flags & RULING_GUARDS_BELOW);
+}
+
 /* A burst of changes to one file, as when it is made, filled and given its mode, is one event. */
 INLINE bool change_is_known(const struct slot *box, struct dentry *dentry)
 {

@@ -12,12 +12,17 @@ __noinline int move_keeps_protections(__u32 table, __u32 from, __u32 to, __u32 k
 
 	if (!matcher_open(&m, table) || match_ruling(&m, from)->labels != match_ruling(&m, to)->labels)
 		return 0;
+	return !S_ISDIR(kind) || match_ruling(&m, match_step(&m, from, '/'))->shape ==
+					 match_ruling(&m, match_step(&m, to, '/'))->shape;
+}
 
-	const struct ruling *below_from = match_ruling(&m, match_step(&m, from, '/'));
-	const struct ruling *below_to = match_ruling(&m, match_step(&m, to, '/'));
-	if (S_ISDIR(kind))
-		return below_from->shape == below_to->shape;
-	return !S_ISLNK(kind) || !(below_to->flags & RULING_GUARDS_BELOW);
+INLINE bool move_is_harmless(const struct matcher *m, struct vfsmount *mount, struct dentry *old, __u32 from,
+			     struct dentry *new, __u32 to)
+{
+	__u32 kind = dentry_mode(old);
+
+	return move_keeps_protections(m->base, from, to, kind) &&
+	       (!S_ISLNK(kind) || symlink_is_harmless(m, to, mount, new));
 }
 
 /* EXDEV makes mv, git and package managers copy instead, and a copy is judged like any read and write. */
@@ -49,8 +54,8 @@ INLINE int move_judge(struct slot *box, enum op op, struct vfsmount *mount, stru
 		change_decide(box, &attempt, &m, to, new);
 		attempt.detail = !attempt_is_allowed(&attempt);
 		if (attempt_is_allowed(&attempt) &&
-		    (!writable || !move_keeps_protections(m.base, from, to, dentry_mode(old)) ||
-		     (exchange && !move_keeps_protections(m.base, to, from, dentry_mode(new)))))
+		    (!writable || !move_is_harmless(&m, mount, old, from, new, to) ||
+		     (exchange && !move_is_harmless(&m, mount, new, to, old, from))))
 			refusal = move_ask_for_copy(&attempt);
 	} else if (match_header(&m)->mode == MODE_AUDIT && !(attempt.flags & ATTEMPT_FIRM)) {
 		/* The call would go ahead, so the guards on its other end must still be heard. */

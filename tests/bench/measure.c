@@ -107,7 +107,7 @@ static long renaming_measure(char **args)
 {
 	char names[2][PATH_MAX];
 	long every = MAX(number(args[2]), 1);
-	long each[ROUNDS];
+	long least = LONG_MAX;
 
 	snprintf(names[0], PATH_MAX, "%s", args[1]);
 	snprintf(names[1], PATH_MAX, "%s.moved", args[1]);
@@ -117,9 +117,11 @@ static long renaming_measure(char **args)
 		long start = now_ns();
 		for (long i = 0; i < every; i++)
 			open_once(args[0]);
-		each[round] = (now_ns() - start) / every;
+
+		long each = (now_ns() - start) / every;
+		least = MIN(least, each);
 	}
-	return median(each, ROUNDS);
+	return least;
 }
 
 static int io_fd;

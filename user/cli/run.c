@@ -1,5 +1,6 @@
 /* cordon run */
 #include "base/cleanup.h"
+#include "base/text.h"
 #include "cli/launch.h"
 #include "cli/verb.h"
 #include "sys/file.h"
@@ -112,16 +113,27 @@ static int result_write(int fd, const char *path, const cJSON *report, struct er
 	return 0;
 }
 
+/* An earlier sandbox may have left a symlink by that name. Those of /dev/stdout and its like are the
+ * system's. */
+static int result_open(const char *path)
+{
+	bool is_descriptor = text_starts_with(path, "/dev/fd/") || text_starts_with(path, "/dev/std") ||
+			     text_starts_with(path, "/proc/");
+
+	return open(path,
+		    O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOCTTY | (is_descriptor ? 0 : O_NOFOLLOW),
+		    0666);
+}
+
 static int run_with(const struct run_options *options)
 {
 	const char *path = options->result_path;
-	auto_close int result_fd =
-		path ? open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOCTTY, 0666) : -1;
+	auto_close int result_fd = path ? result_open(path) : -1;
 	struct launch_result result = { 0 };
 	struct error err;
 
 	if (path && result_fd < 0) {
-		complain("cannot write %s: %s", path, strerror(errno));
+		complain("cannot write %s: %s", path, errno == ELOOP ? "it is a symlink" : strerror(errno));
 		return EXIT_CORDON;
 	}
 	if (launch(&options->launch, &err, &result) < 0) {

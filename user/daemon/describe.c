@@ -141,7 +141,8 @@ static const char *builtin_fix(unsigned int rule, const char *op)
 	case RULE_UNRESOLVED:
 		return "the file has no path from the sandbox's root, or kept moving";
 	case RULE_MOVE:
-		return "it would carry a file out of a protection or into one: copy it instead";
+		return "it would carry a file out of a protection, into one, or around a rule: copy it "
+		       "instead";
 	case RULE_SENSITIVE:
 		return "the sandbox has opened sensitive files: add the destination to that entry's network";
 	case RULE_PROCESSES:

@@ -63,7 +63,8 @@ struct policy {
 	struct label labels[LABELS_MAX];
 	uint32_t label_count;
 
-	cJSON *documents; /* what the texts of rules point into */
+	struct buffer own_files; /* its files in the working folder, each ended by a NUL */
+	cJSON *documents;	 /* what the texts of rules point into */
 	cJSON *env;
 	cJSON *apis;
 	cJSON *api_rules; /* for each api, the number of its first rule */

@@ -16,11 +16,12 @@ enum word {
 	WORD_GIT_DIR,
 	WORD_GIT_COMMON_DIR,
 	WORD_GIT_HOOKS,
+	WORD_POLICY,
 	WORD_NONE
 };
 
-static const char *const words[] = { "~",	   "${cache}",		"${parents}",  "${git_file}",
-				     "${git_dir}", "${git_common_dir}", "${git_hooks}" };
+static const char *const words[] = { "~",	   "${cache}",		"${parents}",	"${git_file}",
+				     "${git_dir}", "${git_common_dir}", "${git_hooks}", "${policy}" };
 
 static enum word word_find(const char *pattern)
 {
@@ -122,6 +123,11 @@ int places_expand(struct places *places, const char *pattern, struct buffer *sta
 		return repository_add(places, &places->repository.common, starts);
 	case WORD_GIT_HOOKS:
 		return repository_add(places, &places->repository.hooks, starts);
+	case WORD_POLICY:
+		buffer_add(starts, places->policy->own_files.data, places->policy->own_files.length);
+		return places->policy->own_files.failed
+			       ? error_set(places->err, -ENOMEM, "cannot list the policy's files")
+			       : 0;
 	default:
 		if (*pattern != '/' && !text_starts_with(pattern, "**/") && cwd[1])
 			buffer_add_text(starts, cwd);

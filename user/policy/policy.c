@@ -26,6 +26,7 @@ void policy_free(struct policy *policy)
 {
 	if (!policy)
 		return;
+	buffer_free(&policy->own_files);
 	cJSON_Delete(policy->documents);
 	cJSON_Delete(policy->env);
 	cJSON_Delete(policy->apis);

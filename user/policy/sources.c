@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "policy/presets.h"
 #include "policy/reader.h"
+#include "policy/walk.h"
 
 #include <string.h>
 
@@ -93,6 +94,17 @@ static int text_read(struct sources *s, const char *name, const char *preset, co
 	return !reader.preset && srt_detect(root) ? srt_read(&reader, root) : format_read(&reader, root);
 }
 
+static void own_file_note(struct sources *s, const char *name)
+{
+	const char *cwd = s->host->cwd;
+
+	if (*name != '/')
+		buffer_add_format(&s->policy->own_files, "%s/", cwd[1] ? cwd : "");
+	else if (!cwd[1] || !path_within(name, cwd))
+		return;
+	buffer_add(&s->policy->own_files, name, strlen(name) + 1);
+}
+
 /* Each source is read once, however many others extend it. */
 static int source_read(struct sources *s, const char *name, const struct place *cited, unsigned depth)
 {
@@ -123,6 +135,8 @@ static int source_read(struct sources *s, const char *name, const struct place *
 	if ((uint32_t)number < known)
 		return s->finished[number] ? 0 : place_fail(s->err, place, "%s extends itself", name);
 
+	if (!preset)
+		own_file_note(s, name);
 	r = text_read(s, name, preset, &text, depth);
 	s->finished[number] = true;
 	return r;
