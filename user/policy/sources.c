@@ -135,7 +135,7 @@ static int source_read(struct sources *s, const char *name, const struct place *
 	if ((uint32_t)number < known)
 		return s->finished[number] ? 0 : place_fail(s->err, place, "%s extends itself", name);
 
-	if (!preset)
+	if (!preset && !given)
 		own_file_note(s, name);
 	r = text_read(s, name, preset, &text, depth);
 	s->finished[number] = true;
