@@ -32,10 +32,9 @@ static int regime_load(struct daemon *daemon, const struct message *request, str
 	struct policy_table compiled = { request->blob, request->blob_bytes / sizeof(uint32_t) };
 	const cJSON *policy = json_get(request->json, "policy");
 
-	if (!cJSON_IsObject(policy) || !compiled.cells)
-		return error_say(err, -EINVAL, "the request holds no policy");
-
-	int r = table_acquire(&daemon->tables, &compiled, err, &regime->table);
+	int r = rulebook_check(policy, err);
+	if (r == 0)
+		r = table_acquire(&daemon->tables, &compiled, err, &regime->table);
 	if (r < 0)
 		return r;
 	regime->rulebook = rulebook_acquire(daemon, policy);

@@ -6,6 +6,9 @@
 #include <sodium.h>
 #include <string.h>
 
+#define DEPTH_MAX 16
+#define TEXT_BYTES_MAX (64U << 10)
+
 static const char *const builtin_keys[RULE_BUILTIN_END - RULE_BUILTIN] = {
 	[RULE_GUARD - RULE_BUILTIN] = "guard",
 	[RULE_UNRESOLVED - RULE_BUILTIN] = "unresolved",
@@ -19,6 +22,27 @@ static const char *const builtin_keys[RULE_BUILTIN_END - RULE_BUILTIN] = {
 	[RULE_DENIALS - RULE_BUILTIN] = "tripwires.denials_per_minute",
 	[RULE_NO_LISTENER - RULE_BUILTIN] = "default",
 };
+
+static bool is_bounded(const cJSON *json, int depth)
+{
+	const cJSON *member;
+
+	if (depth > DEPTH_MAX || (cJSON_IsString(json) && strlen(json->valuestring) > TEXT_BYTES_MAX))
+		return false;
+	cJSON_ArrayForEach (member, json)
+		if (!is_bounded(member, depth + 1))
+			return false;
+	return true;
+}
+
+int rulebook_check(const cJSON *policy, struct error *err)
+{
+	if (!cJSON_IsObject(policy))
+		return error_say(err, -EINVAL, "the request holds no policy");
+	if (!is_bounded(policy, 0))
+		return error_say(err, -EINVAL, "the policy nests too deeply, or holds a text of over 64 KiB");
+	return 0;
+}
 
 static struct policy_resources resources_read(const cJSON *json)
 {

@@ -21,6 +21,11 @@ struct rulebook {
 };
 
 /* Finds or copies the policy, or gives NULL. One that is released stays until rulebooks_trim. */
+
+/* Refuses a client's policy if records that quote it would be too deep or too long to be read back. */
+int rulebook_check(const cJSON *policy, struct error *err);
+
+/* Finds or copies the policy, or gives NULL. */
 struct rulebook *rulebook_acquire(struct daemon *daemon, const cJSON *policy);
 void rulebook_release(struct rulebook *rulebook);
 void rulebooks_trim(struct daemon *daemon);
