@@ -147,11 +147,11 @@ struct slot {
 	__u32 open_files_hits;
 	/* The daemon's: see daemon/receipt.h. */
 	__u64 start_receipt;
+	__u64 reload_receipt;
 	__u64 end_receipt;
 	__u64 trip_receipt;
 	__u64 lost_receipt;
 	__u64 lost_before; /* `lost_recorded` as it was before that record */
-	__u32 pad[2];
 };
 
 #define BATCH_RECORDS 512

@@ -22,6 +22,7 @@
 #define USER_TABLE_CELLS_MAX (64U << 20)
 #define LABELS_MOST 32
 #define LABEL_BYTES_MAX 256
+#define CWD_BYTES_MAX (16U << 10)
 #define COMMAND_BYTES_MAX (256U << 10)
 
 #define auto_regime __attribute__((cleanup(regime_release)))
@@ -102,26 +103,25 @@ static void name_invent(char name[SANDBOX_NAME_BYTES], const cJSON *command, con
 		 length ? stem : "sandbox", id);
 }
 
-/* The command without its secrets, and cut short past a bound. */
-static cJSON *command_keep(const cJSON *command)
+cJSON *command_cut(const cJSON *command, size_t max_bytes)
 {
-	auto_json cJSON *kept = cJSON_CreateArray();
+	cJSON *kept = cJSON_CreateArray();
 	const cJSON *word;
 	size_t bytes = 0;
 
 	cJSON_ArrayForEach (word, command) {
-		bytes += cJSON_IsString(word) ? strlen(word->valuestring) + 64 : COMMAND_BYTES_MAX;
-		cJSON_AddItemToArray(
-			kept, cJSON_CreateString(bytes < COMMAND_BYTES_MAX ? word->valuestring : "[cut]"));
-		if (bytes >= COMMAND_BYTES_MAX)
+		bytes += cJSON_IsString(word) ? strlen(word->valuestring) + 64 : max_bytes;
+		cJSON_AddItemToArray(kept,
+				     cJSON_CreateString(bytes < max_bytes ? word->valuestring : "[cut]"));
+		if (bytes >= max_bytes)
 			break;
 	}
-	return redact_command(kept);
+	return kept;
 }
 
 static cJSON *facts_new(const struct client *client, const struct message *request, const char *cgroup_path)
 {
-	const cJSON *command = json_get(request->json, "command");
+	auto_json cJSON *command = command_cut(json_get(request->json, "command"), COMMAND_BYTES_MAX);
 	auto_buffer struct buffer cgroup = { 0 };
 	cJSON *facts = cJSON_CreateObject();
 	bool root = client->peer.uid == 0;
@@ -138,7 +138,7 @@ static cJSON *facts_new(const struct client *client, const struct message *reque
 	json_set_text(facts, "id", id);
 	json_set_text(facts, "name", json_get_text(request->json, "name", name));
 	json_set_text(facts, "kind", cgroup_path ? "attach" : "run");
-	cJSON_AddItemToObject(facts, "command", command_keep(command));
+	cJSON_AddItemToObject(facts, "command", redact_command(command));
 	json_set_text(facts, "cwd", json_get_text(request->json, "cwd", NULL));
 	/* Only root's word is taken for whom it runs as. */
 	json_set_text(facts, "user",
@@ -223,11 +223,13 @@ static int cgroup_bind(struct sandbox *sandbox, struct error *err)
 	return 0;
 }
 
-static void policy_record(struct sandbox *sandbox, const char *type, cJSON *fields)
+static void policy_record(struct sandbox *sandbox, const char *type, cJSON *fields, __u64 *receipt)
 {
 	cJSON_AddItemReferenceToObject(fields, "policy", sandbox->regime.rulebook->text);
 	json_set_text(fields, "policy_hash", sandbox->regime.rulebook->hash);
 	audit_log_note(sandbox->daemon->log, type, &sandbox->subject, fields);
+	receipt_take(sandbox->daemon, receipt);
+	audit_log_flush(sandbox->daemon->log);
 }
 
 static void start_record(struct sandbox *sandbox)
@@ -238,15 +240,7 @@ static void start_record(struct sandbox *sandbox)
 
 	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
 		json_set_copy(fields, keys[i], json_get(sandbox->facts, keys[i]));
-	policy_record(sandbox, "start", fields);
-	receipt_take(sandbox->daemon, &sandbox->slot->start_receipt);
-	audit_log_flush(sandbox->daemon->log);
-}
-
-int sandbox_complete(struct sandbox *sandbox, struct error *err)
-{
-	start_record(sandbox);
-	return sandbox->cgroup_fd < 0 ? 0 : cgroup_bind(sandbox, err);
+	policy_record(sandbox, "start", fields, &sandbox->slot->start_receipt);
 }
 
 static int sandbox_set_up(struct sandbox *sandbox, const struct client *client, const struct message *request,
@@ -275,6 +269,9 @@ int sandbox_create(const struct client *client, const struct message *request, c
 		   bool arming, struct error *err, cJSON *reply, struct sandbox **ret_sandbox)
 {
 	auto_regime struct regime regime = { 0 };
+
+	if (strlen(json_get_text(request->json, "cwd", "")) > CWD_BYTES_MAX)
+		return error_say(err, -ENAMETOOLONG, "the working folder's path is too long");
 
 	int r = labels_check(json_get(request->json, "labels"), err);
 	if (r < 0)
@@ -319,6 +316,35 @@ static int labels_keep(const struct sandbox *sandbox, const struct rulebook *nex
 	return 0;
 }
 
+/* Once this is stored the reload will happen: if this daemon is killed, the next one enacts it. */
+static int reload_store(struct sandbox *sandbox, const struct regime *next, const cJSON *caller,
+			struct error *err)
+{
+	struct regime now = sandbox->regime;
+
+	cJSON_DeleteItemFromObjectCaseSensitive(sandbox->facts, "reloader");
+	json_set_copy(sandbox->facts, "reloader", caller);
+	sandbox->regime = *next;
+	sandbox->slot->reload_receipt = 0;
+
+	int r = store_save(sandbox, err);
+	sandbox->regime = now;
+	return r;
+}
+
+static void reload_enact(struct sandbox *sandbox, bool adopted)
+{
+	auto_json cJSON *fields = cJSON_Duplicate(json_get(sandbox->facts, "reloader"), true);
+
+	__atomic_store_n(&sandbox->slot->table, sandbox->regime.table->address, __ATOMIC_SEQ_CST);
+	service_each (row)
+		if (!adopted && (*row)->reloaded)
+			(*row)->reloaded(sandbox);
+	if (sandbox->regime.table->header.processes)
+		cgroup_processes(sandbox->cgroup_fd, process_admit, sandbox);
+	policy_record(sandbox, "policy", fields, &sandbox->slot->reload_receipt);
+}
+
 int sandbox_reload(struct sandbox *sandbox, const struct client *client, const struct message *request,
 		   struct error *err)
 {
@@ -327,6 +353,8 @@ int sandbox_reload(struct sandbox *sandbox, const struct client *client, const s
 
 	if (sandbox_is_latched(sandbox))
 		return error_say(err, -ESRCH, "%s has been killed", sandbox->name);
+
+	caller_describe(client, request, fields);
 
 	int r = regime_load(sandbox->daemon, request, err, &next);
 	if (r < 0 || !next.table || !next.rulebook)
@@ -338,6 +366,8 @@ int sandbox_reload(struct sandbox *sandbox, const struct client *client, const s
 	if (r < 0)
 		return r;
 	r = limits_apply(sandbox, &next.rulebook->resources, client, err);
+	if (r == 0)
+		r = reload_store(sandbox, &next, fields, err);
 	if (r < 0) {
 		limits_apply(sandbox, &sandbox->regime.rulebook->resources, client, &(struct error){ 0 });
 		return r;
@@ -347,16 +377,16 @@ int sandbox_reload(struct sandbox *sandbox, const struct client *client, const s
 	regime_release(&sandbox->previous);
 	sandbox->previous = sandbox->regime;
 	sandbox->regime = (struct regime){ take_ptr(&next.table), take_ptr(&next.rulebook) };
-	__atomic_store_n(&sandbox->slot->table, sandbox->regime.table->address, __ATOMIC_SEQ_CST);
-	service_each (row)
-		if ((*row)->reloaded)
-			(*row)->reloaded(sandbox);
-	if (sandbox->regime.table->header.processes)
-		cgroup_processes(sandbox->cgroup_fd, process_admit, sandbox);
+	reload_enact(sandbox, false);
+	return ending_prepare(sandbox, err);
+}
 
-	caller_describe(client, request, fields);
-	policy_record(sandbox, "policy", fields);
-	audit_log_flush(sandbox->daemon->log);
-	r = ending_prepare(sandbox, err);
-	return r < 0 ? r : store_save(sandbox, err);
+int sandbox_complete(struct sandbox *sandbox, struct error *err)
+{
+	if (json_get(sandbox->facts, "reloader") && !sandbox->slot->reload_receipt)
+		reload_enact(sandbox, true);
+	if (sandbox->slot->start_receipt)
+		return 0;
+	start_record(sandbox);
+	return sandbox->cgroup_fd < 0 ? 0 : cgroup_bind(sandbox, err);
 }

@@ -10,6 +10,9 @@
 
 #include <event2/event.h>
 
+/* Shared among the sandboxes, so that long prompts cannot make the list outgrow a message. */
+#define LIST_COMMANDS_BYTES (4U << 20)
+
 const char *sandbox_state(const struct sandbox *sandbox)
 {
 	if (sandbox_is_latched(sandbox))
@@ -21,14 +24,17 @@ const char *sandbox_state(const struct sandbox *sandbox)
 
 static cJSON *sandbox_describe(const struct sandbox *sandbox)
 {
-	static const char *const keys[] = { "name",   "id",	 "kind", "user",   "uid",
-					    "caller", "command", "cwd",	 "cgroup", "pid" };
+	static const char *const keys[] = { "name",   "id",  "kind",   "user", "uid",
+					    "caller", "cwd", "cgroup", "pid" };
 	const cJSON *policy = sandbox->regime.rulebook->policy;
 	auto_buffer struct buffer started = { 0 };
 	cJSON *entry = cJSON_CreateObject();
 
 	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
 		json_set_copy(entry, keys[i], json_get(sandbox->facts, keys[i]));
+	cJSON_AddItemToObject(entry, "command",
+			      command_cut(json_get(sandbox->facts, "command"),
+					  LIST_COMMANDS_BYTES / sandbox->daemon->sandbox_count));
 	when_add(&started, json_get_number(sandbox->facts, "started_ms", 0) * NS_PER_MS);
 	json_set_text(entry, "started", buffer_text(&started));
 	json_set_text(entry, "state", sandbox_state(sandbox));

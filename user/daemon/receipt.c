@@ -25,6 +25,7 @@ void receipts_settle(void *daemon, uint64_t found_seq)
 		receipt_settle(&slot->lost_receipt, found_seq);
 		receipt_settle(&slot->trip_receipt, found_seq);
 		receipt_settle(&slot->start_receipt, found_seq);
+		receipt_settle(&slot->reload_receipt, found_seq);
 		receipt_settle(&slot->end_receipt, found_seq);
 	}
 }

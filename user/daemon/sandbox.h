@@ -93,12 +93,15 @@ void sandbox_free(struct sandbox *sandbox, bool ended);
 int sandbox_create(const struct client *client, const struct message *request, const char *cgroup_path,
 		   bool arming, struct error *err, cJSON *reply, struct sandbox **ret_sandbox);
 
-/* Finishes making one that a killed daemon had stored and not yet recorded. */
+/* Finishes a start or a reload that a killed daemon had stored and not yet recorded. */
 int sandbox_complete(struct sandbox *sandbox, struct error *err);
 
 /* Swaps in the policy of a request like that one, in one step, and records who did. */
 int sandbox_reload(struct sandbox *sandbox, const struct client *client, const struct message *request,
 		   struct error *err);
+
+/* A copy of a command's words, ending in "[cut]" where they would take more than this much memory. */
+cJSON *command_cut(const cJSON *command, size_t max_bytes);
 
 /* The sandbox that a request's `sandbox` names, by id or name, among those that the client may see. */
 int sandbox_find(const struct client *client, const struct message *request, struct error *err,

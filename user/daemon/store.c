@@ -22,6 +22,7 @@ int store_save(const struct sandbox *sandbox, struct error *err)
 	json_set_text(stored, "boot_id", boot_id());
 	json_set_number(stored, "slot", sandbox->slot->index);
 	json_set_number(stored, "serial", sandbox->slot->serial);
+	json_set_number(stored, "table", sandbox->regime.table->address);
 	cJSON_AddItemReferenceToObject(stored, "facts", sandbox->facts);
 	cJSON_AddItemReferenceToObject(stored, "policy", sandbox->regime.rulebook->text);
 	json_add(&text, stored);
@@ -115,7 +116,7 @@ static int sandbox_restore(struct daemon *daemon, cJSON *stored, struct error *e
 	if (!sandbox)
 		return error_set(err, -ENOMEM, "cannot adopt a sandbox");
 	sandbox->cgroup_fd = stored_cgroup_open(sandbox->facts);
-	sandbox->regime.table = table_adopt(&daemon->tables, slot->table);
+	sandbox->regime.table = table_adopt(&daemon->tables, json_get_number(stored, "table", slot->table));
 	sandbox->regime.rulebook = rulebook_acquire(daemon, json_get(stored, "policy"));
 	if (!sandbox->regime.table || !sandbox->regime.rulebook)
 		return error_set(err, -ENOMEM, "cannot adopt the policy of %s", sandbox->name);
@@ -123,7 +124,7 @@ static int sandbox_restore(struct daemon *daemon, cJSON *stored, struct error *e
 	struct error trouble;
 	if (slot->end_receipt)
 		sandbox_free(sandbox, true);
-	else if (!slot->start_receipt && sandbox_complete(sandbox, &trouble) < 0)
+	else if (sandbox_complete(sandbox, &trouble) < 0)
 		complain("%s: %s", sandbox->name, trouble.message);
 	return 1;
 }
