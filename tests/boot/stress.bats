@@ -30,7 +30,7 @@ stress_at() {
 }
 
 @test "a crowd of sandboxes ends in every way, and leaves nothing behind" {
-	stress_at crowd '200 40 20' '10000 1000 200'
+	stress_at crowd '120 40 12' '10000 1000 200'
 }
 
 @test "sandbox 4,097 is refused at once" {

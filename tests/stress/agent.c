@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define REST_MS 300
+#define REST_MS 600
 
 static void answer(uint64_t number)
 {

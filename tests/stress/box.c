@@ -74,15 +74,33 @@ static struct name name_of(const struct box *box)
 	return name;
 }
 
-int box_request(const struct box *box, struct error *err, struct hold *hold)
+static const struct message *offer_for(const struct box *box, const char *op, const char *key)
 {
 	struct message *request = &offers[box->ending == ENDING_TIMEOUT].request;
 
+	cJSON_ReplaceItemInObjectCaseSensitive(request->json, "op", cJSON_CreateString(op));
 	cJSON_DeleteItemFromObjectCaseSensitive(request->json, "name");
-	json_set_text(request->json, "name", name_of(box).text);
+	cJSON_DeleteItemFromObjectCaseSensitive(request->json, "sandbox");
+	json_set_text(request->json, key, name_of(box).text);
+	return request;
+}
 
-	int r = wire_call(hold->daemon_fd, request, err, &hold->grant);
+int box_request(const struct box *box, struct error *err, struct hold *hold)
+{
+	int r = wire_call(hold->daemon_fd, offer_for(box, "start", "name"), err, &hold->grant);
+
 	return r < 0 ? r : hold_take(hold, err);
+}
+
+bool box_reload(const struct box *box)
+{
+	auto_message struct message reply = { 0 };
+	struct error err;
+	auto_close int fd = wire_connect(&err);
+
+	int r = fd < 0 ? fd : wire_call(fd, offer_for(box, "reload", "sandbox"), &err, &reply);
+	require(r != -EREMOTE, "%s", err.message);
+	return r == 0;
 }
 
 static void program_exec(int line, const char *const *command)

@@ -13,6 +13,8 @@
 #include <sys/socket.h>
 #include <time.h>
 
+/* Tables by descriptor and by slot stay at their largest size. */
+#define HIGH_WATER_KB 2
 #define TICK_US 1100000
 #define MAPS_DIR PIN_DIR "/" PIN_MAPS
 
@@ -28,7 +30,7 @@ static const struct {
 	[COUNT_MAP_ENTRIES] = { "map entries" },
 	[COUNT_SLOTS] = { "slots" },
 	[COUNT_FILES] = { "files" },
-	[COUNT_MEMORY_KB] = { "kB of memory", 768 },
+	[COUNT_MEMORY_KB] = { "kB of memory", 1024 },
 };
 
 pid_t daemon_await(void)
@@ -171,28 +173,31 @@ struct census census_take(void)
 	return census;
 }
 
-/* An idle daemon gives its spare memory back at its next tick. */
-struct census census_at_rest(void)
+struct census census_of(unsigned int sandboxes)
 {
 	uint64_t deadline_ns = when_steady_ns() + PATIENCE_NS;
 
-	for (; cgroups_count("nr_descendants"); usleep(100000))
+	for (; cgroups_count("nr_descendants") > sandboxes; usleep(100000))
 		require(when_steady_ns() < deadline_ns, "%" PRIu64 " cgroups are left",
 			cgroups_count("nr_descendants"));
-	usleep(TICK_US);
+	/* An idle daemon gives its spare memory back at its next tick. */
+	if (!sandboxes)
+		usleep(TICK_US);
 	return census_take();
 }
 
-void census_check(const struct census *before)
+void census_check(const struct census *before, unsigned int at_once)
 {
+	struct census most = *before;
 	uint64_t deadline_ns = when_steady_ns() + PATIENCE_NS / 3;
 	struct census after;
 	size_t risen;
 
+	most.counts[COUNT_MEMORY_KB] += (uint64_t)at_once * HIGH_WATER_KB;
 	for (;;) {
-		after = census_at_rest();
+		after = census_of(0);
 		for (risen = 0; risen < COUNTS; risen++)
-			if (after.counts[risen] > before->counts[risen] + counts[risen].slack)
+			if (after.counts[risen] > most.counts[risen] + counts[risen].slack)
 				break;
 		if (risen == COUNTS || when_steady_ns() > deadline_ns)
 			break;

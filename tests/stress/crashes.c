@@ -41,6 +41,7 @@ static void lane_run(const volatile bool *over)
 		if (box.ending != ENDING_TIMEOUT) {
 			box_order(&box, ORDER_FLOOD, random() % 8);
 			box_answer(&box);
+			tallies[box.number].reloaded = random() % 2 && box_reload(&box);
 		}
 		box_end(&box);
 	}
@@ -85,7 +86,7 @@ static void daemon_kill(pid_t pid, const struct moment *moment)
 
 void test_crashes(const unsigned int *sizes)
 {
-	struct census before = census_at_rest();
+	struct census before = census_of(0);
 	bool *over = shared_new(sizeof(*over));
 	struct box pests[PESTS];
 	pid_t lanes[LANES];
@@ -128,7 +129,7 @@ void test_crashes(const unsigned int *sizes)
 
 	/* It is another process by now, with a heap of its own. */
 	before.counts[COUNT_MEMORY_KB] *= 2;
-	census_check(&before);
+	census_check(&before, PESTS + LANES);
 	say("through %u kills, %u agents ran and %" PRIu64
 	    " forbidden calls were each refused and counted once",
 	    sizes[0], tallies_check(true), calls);

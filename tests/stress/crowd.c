@@ -8,6 +8,7 @@
 #define LANES 4
 #define TIMEOUT_EVERY 16
 #define SANDBOX_KB_MAX 64
+#define CHURN_KB_MAX 1536
 /* Work that grew with the crowd would cost up to ten times as much a sandbox. */
 #define COST_RATIO_MAX 2
 #define TIMED_FROM 1000
@@ -30,8 +31,8 @@ static void box_replace(struct box *box, enum ending ending, bool by_run)
 }
 
 /*
- * Fills its seats, stops to be counted, and then replaces sandboxes at random. Those that time out have a
- * seat apart, since they do not stay.
+ * Fills its seats, stops to be counted, replaces sandboxes at random, and stops to be counted again. Those
+ * that time out have a seat apart, since they do not stay.
  */
 static void lane_run(const struct round *round)
 {
@@ -54,17 +55,27 @@ static void lane_run(const struct round *round)
 		if (i == seats - 1)
 			raise(SIGSTOP);
 	}
-	for (unsigned int seat = 0; seat <= seats; seat++)
-		if (boxes[seat].child)
-			box_end(&boxes[seat]);
+	if (boxes[seats].child)
+		box_end(&boxes[seats]);
+	raise(SIGSTOP);
+	for (unsigned int seat = 0; seat < seats; seat++)
+		box_end(&boxes[seat]);
 	_exit(0);
 }
 
-static void peak_check(const struct round *round, const struct census *before)
+/* Counts the crowd when every lane has stopped, and lets them go on. Gives the memory that it takes. */
+static int64_t peak_check(const struct round *round, const pid_t *lanes, const struct census *before)
 {
-	struct census peak = census_take();
-	int64_t grown_kb = (int64_t)(peak.counts[COUNT_MEMORY_KB] - before->counts[COUNT_MEMORY_KB]);
+	for (size_t i = 0; i < LANES; i++) {
+		int status = 0;
+
+		waitpid(lanes[i], &status, WUNTRACED);
+		require(WIFSTOPPED(status), "the crowd did not gather");
+	}
+
 	unsigned int wanted = round->at_once / LANES * LANES;
+	struct census peak = census_of(wanted);
+	int64_t grown_kb = (int64_t)(peak.counts[COUNT_MEMORY_KB] - before->counts[COUNT_MEMORY_KB]);
 
 	say("%" PRIu64 " at once take %" PRId64 " kB more of the daemon's memory", peak.counts[COUNT_CGROUPS],
 	    grown_kb);
@@ -74,6 +85,9 @@ static void peak_check(const struct round *round, const struct census *before)
 			peak.counts[COUNT_FILES] >= before->counts[COUNT_FILES] + wanted,
 		"the census does not see %u sandboxes", wanted);
 	require(grown_kb < 1024 + (int64_t)wanted * SANDBOX_KB_MAX, "that is too much");
+	for (size_t i = 0; i < LANES; i++)
+		kill(lanes[i], SIGCONT);
+	return grown_kb;
 }
 
 static uint64_t children_cpu_ms(void)
@@ -102,15 +116,10 @@ static double round_run(const struct round *round, const struct census *before)
 			lane_run(round);
 		}
 	}
-	for (size_t i = 0; i < LANES; i++) {
-		int status = 0;
 
-		waitpid(lanes[i], &status, WUNTRACED);
-		require(WIFSTOPPED(status), "the crowd did not gather");
-	}
-	peak_check(round, before);
-	for (size_t i = 0; i < LANES; i++)
-		kill(lanes[i], SIGCONT);
+	int64_t first_kb = peak_check(round, lanes, before);
+	require(peak_check(round, lanes, before) < first_kb + CHURN_KB_MAX,
+		"the same crowd takes more than it did");
 	for (size_t i = 0; i < LANES; i++)
 		child_await(lanes[i]);
 
@@ -130,13 +139,13 @@ void test_crowd(const unsigned int *sizes)
 
 	struct round whole = { sizes[0], sizes[1], sizes[0] / sizes[2] };
 	struct round tenth = { whole.total / 10, whole.at_once / 10, whole.run_every };
-	struct census before = census_at_rest();
+	struct census before = census_of(0);
 	double tenth_cost = round_run(&tenth, &before);
 
-	before.counts[COUNT_MEMORY_KB] = census_at_rest().counts[COUNT_MEMORY_KB];
+	before.counts[COUNT_MEMORY_KB] = census_of(0).counts[COUNT_MEMORY_KB];
 
 	double whole_cost = round_run(&whole, &before);
-	census_check(&before);
+	census_check(&before, whole.at_once);
 	say("%u agents ran, and the record has each start and end once", tallies_check(false));
 	require(whole.total < TIMED_FROM || whole_cost <= COST_RATIO_MAX * tenth_cost,
 		"the daemon's work for a sandbox grows with the crowd");

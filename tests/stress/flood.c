@@ -17,7 +17,7 @@ static void calls_make(const struct box *box, uint32_t count)
 /* The daemon is stopped for the first half, so that the ring overflows however fast the machine is. */
 void test_flood(const unsigned int *sizes)
 {
-	struct census before = census_at_rest();
+	struct census before = census_of(0);
 	struct box loud = { .ending = ENDING_EXIT, .by_run = true };
 	struct box quiet = loud;
 	pid_t daemon = daemon_await();
@@ -41,7 +41,7 @@ void test_flood(const unsigned int *sizes)
 	box_end(&quiet);
 
 	before.counts[COUNT_MEMORY_KB] += GROWTH_KB_MAX;
-	census_check(&before);
+	census_check(&before, 2);
 	tallies_check(false);
 
 	const struct tally *flood = &tallies[loud.number];

@@ -41,12 +41,12 @@ static void host_fill(void)
 
 void test_limit(const unsigned int *sizes)
 {
-	struct census before = census_at_rest();
+	struct census before = census_of(0);
 	pid_t launcher = child_new();
 
 	if (launcher == 0)
 		host_fill();
 	child_await(launcher);
-	census_check(&before);
+	census_check(&before, SLOTS_MAX);
 	tallies_check(true);
 }

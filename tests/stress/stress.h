@@ -56,6 +56,9 @@ bool box_start(struct box *box);
 void box_order(const struct box *box, enum order_kind kind, uint32_t count);
 uint64_t box_answer(const struct box *box);
 
+/* Gives it the policy that it has. False if the daemon was lost. */
+bool box_reload(const struct box *box);
+
 /* Brings about its ending, and waits until its processes are dead. */
 void box_end(struct box *box);
 
@@ -66,10 +69,12 @@ struct tally {
 	bool ran;
 	enum ending ending;
 	uint64_t calls; /* forbidden ones */
+	bool reloaded;
 	/* What the record says. */
 	unsigned int starts;
 	unsigned int ends;
 	unsigned int kills;
+	unsigned int reloads;
 	enum ending reason;
 	uint64_t recorded;
 	uint64_t lost;
@@ -114,11 +119,11 @@ uint64_t daemon_cpu_ms(void);
 
 struct census census_take(void);
 
-/* Waits until no sandbox is left, and takes one. */
-struct census census_at_rest(void);
+/* Waits until no more than so many sandboxes are left, and takes one. */
+struct census census_of(unsigned int sandboxes);
 
-/* Waits until nothing is held that was not held `before`. */
-void census_check(const struct census *before);
+/* Waits until nothing is held that was not held `before` a crowd of `at_once`. */
+void census_check(const struct census *before, unsigned int at_once);
 
 /* --- The tests. Each takes its sizes from the command line. */
 

@@ -45,6 +45,7 @@ static int record_count(void *context, const struct record *record)
 	unsigned long number = strtoul(name + strlen("box-"), NULL, 10);
 	struct tally *tally = &tallies[number % BOXES_MAX];
 	tally->starts += record_is(record, "start");
+	tally->reloads += record_is(record, "policy");
 	require(tally->starts == 1 && !tally->ends, "out of place, after %u starts and %u ends: %.*s",
 		tally->starts, tally->ends, (int)MIN(record->line.length, 400), record->line.at);
 	if (record_is(record, "end")) {
@@ -86,6 +87,7 @@ unsigned int tallies_check(bool crashes)
 		require(tally->reason == tally->ending || (crashes && !violation),
 			"box-%u did not end for the reason \"%s\"", number, ending_words[tally->ending]);
 		require(!violation || tally->kills == 1, "box-%u has %u violations", number, tally->kills);
+		require(tally->reloads || !tally->reloaded, "the reload of box-%u is not recorded", number);
 		calls_check(number, tally);
 		ran += tally->ran;
 	}
