@@ -123,6 +123,7 @@ static void on_request(void *context, struct message *request)
 		names_use(policy, json_get_text(request->json, "name", "a.example.org"));
 		rulebook_release(rulebook);
 		rulebook_release(rulebook);
+		rulebooks_trim(&daemon);
 		insist(LIST_EMPTY(&daemon.rulebooks));
 	}
 	channel_send(peer->channel,

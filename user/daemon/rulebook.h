@@ -20,12 +20,10 @@ struct rulebook {
 	size_t rule_count;
 };
 
-/* Finds or copies the policy, or gives NULL. One that is released stays until rulebooks_trim. */
-
 /* Refuses a client's policy if records that quote it would be too deep or too long to be read back. */
 int rulebook_check(const cJSON *policy, struct error *err);
 
-/* Finds or copies the policy, or gives NULL. */
+/* Finds or copies the policy, or gives NULL. One that is released stays until rulebooks_trim. */
 struct rulebook *rulebook_acquire(struct daemon *daemon, const cJSON *policy);
 void rulebook_release(struct rulebook *rulebook);
 void rulebooks_trim(struct daemon *daemon);
