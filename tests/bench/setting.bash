@@ -63,7 +63,7 @@ tools_localize() {
 	grep -oE '"/(usr|lib|lib64|bin)/[^"]*"' "$root/trace" | tr -d '"' | sed -E 's#^/(lib|lib64|bin)/#/usr/\1/#' |
 		sort -u | while read -r path; do [[ ! -f $path || $path == /usr/local/* ]] || echo "$path"; done >"$root/list"
 	printf '%s\n' /usr/lib64/ld-linux-* /usr/bin/{sh,true} >>"$root/list"
-	cut -c 2- "$root/list" | (cd / && xargs cp -pL --parents -t "$root")
+	sort -u "$root/list" | cut -c 2- | (cd / && xargs cp -pL --parents -t "$root")
 	mkdir -p "$root/usr/local/bin" "$root/etc"
 	cp -a /etc/{passwd,group,nsswitch.conf,ld.so.cache,hosts,cordon} "$root/etc" 2>/dev/null || true
 	cp /usr/local/bin/{cordon,measure} "$root/usr/local/bin"
