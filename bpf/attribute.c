@@ -114,17 +114,12 @@ INLINE int attribute_judge(struct slot *box, enum op op, struct dentry *dentry)
 	return attempt_settle(box, attempt) ? -EACCES : 0;
 }
 
-/* overlayfs repeats each of these calls on a layer, with the credentials of whoever mounted it. */
-INLINE bool is_overlay_at_work(void)
-{
-	return creds_are_borrowed() && cred_has_capabilities(address_of(bpf_get_current_task_btf()->cred));
-}
-
+/* overlayfs repeats each of these calls on a layer. */
 INLINE int xattr_hook(struct dentry *dentry)
 {
 	struct slot *box = sandbox_current();
 
-	if (!box || is_overlay_at_work())
+	if (!box || creds_are_borrowed())
 		return 0;
 	return sandbox_answer(box, attribute_judge(box, OP_XATTR, dentry));
 }
@@ -134,7 +129,7 @@ INLINE int setattr_hook(struct dentry *dentry, struct iattr *attributes)
 {
 	struct slot *box = sandbox_current();
 
-	if (!box || is_overlay_at_work())
+	if (!box || creds_are_borrowed())
 		return 0;
 	if (attributes->ia_valid & (ATTR_TIMES_SET | ATTR_TOUCH))
 		return sandbox_answer(box, attribute_judge(box, OP_TIMES, dentry));

@@ -11,8 +11,9 @@
 #define TCP_SYN 0x02
 #define TCP_ACK 0x10
 
-/* Marks a packet on its way from a sandbox to its own service. Setting it takes CAP_NET_ADMIN. */
+/* These mark a packet from a sandbox to its own service or socket. Setting one takes CAP_NET_ADMIN. */
 #define SERVICE_PRIORITY 0xc0d00000U
+#define OWN_PRIORITY 0xc0d00001U
 
 struct packet {
 	struct peer source;
@@ -126,6 +127,8 @@ int cordon_egress(struct __sk_buff *skb)
 			asker_note(box, packet.source.port);
 		return PASS;
 	}
+	if (listener == LISTENER_OWN)
+		skb->priority = OWN_PRIORITY;
 	if (tcp && listener == LISTENER_NONE)
 		return PASS;
 
@@ -165,8 +168,9 @@ int cordon_ingress(struct __sk_buff *skb)
 		return DROP;
 	if (packet.protocol == IPPROTO_TCP && !opens_connection(packet.tcp_flags))
 		return PASS;
+	/* By calling itself from a port, it must not earn the right to answer whoever has that port next. */
 	if (peer_is_loopback(&packet.source))
-		return caller_admit(box, &packet);
+		return skb->priority == OWN_PRIORITY ? PASS : caller_admit(box, &packet);
 
 	struct attempt attempt = {
 		.peer = packet.source, .table = sandbox_table(box), .op = OP_ACCEPT, .flags = EVENT_NO_TASK

@@ -75,20 +75,25 @@ INLINE __u64 mix(__u64 sum, __u64 value)
 	return sum ^ sum >> 32;
 }
 
-/* True inside the kernel's own work on a task's behalf, such as overlayfs acting on a layer. */
-INLINE bool creds_are_borrowed(void)
-{
-	struct task_struct *task = bpf_get_current_task_btf();
-
-	return address_of(task->cred) != address_of(task->real_cred);
-}
-
 INLINE bool cred_has_capabilities(__u64 cred)
 {
 	__u64 permitted = 0;
 
 	bpf_probe_read_kernel(&permitted, sizeof(permitted), (void *)(cred + OFFSET(cred, cap_permitted)));
 	return permitted != 0;
+}
+
+/*
+ * True inside the kernel's own work on a task's behalf, as when overlayfs acts on a layer with the
+ * credentials of whoever mounted it. A task can borrow its own earlier ones through io_uring, but those hold
+ * no capability.
+ */
+INLINE bool creds_are_borrowed(void)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	__u64 cred = address_of(task->cred);
+
+	return cred != address_of(task->real_cred) && cred_has_capabilities(cred);
 }
 
 /* True if the task's System V objects and message queues are the host's. */

@@ -99,6 +99,26 @@ served_is_current() {
 	lacks "$SERVED" :7001
 }
 
+@test "a datagram to itself earns no right to answer whoever next has the port that it came from" {
+	# shellcheck disable=SC2016 # Perl's
+	launch -- perl -MSocket -e '
+		$| = 1;
+		sub at { pack_sockaddr_in($_[0], INADDR_LOOPBACK) }
+		sub bound { socket(my $s, AF_INET, SOCK_DGRAM, 0); bind($s, at($_[0])) or die; $s }
+		my ($first, $second) = (bound(7010), bound(7011));
+		send($first, "own", 0, at(7011)) and recv($second, my $text, 9, 0) or die;
+		close $first;
+		print "closed\n";
+		select(undef, undef, undef, 0.05) until -e "go";
+		print send($second, "stray", 0, at(7010)) ? "sent" : $!'
+	await_text "$OUT" closed
+	serve 127.0.0.1:7010
+	: >go
+	ends_with 0
+	holds "$OUT" 'not permitted'
+	lacks "$SERVED" stray
+}
+
 @test "another sandbox's listener is not one's own" {
 	launch -- probe 'serve 127.0.0.1:7001 @mine'
 	await_text "$OUT" serving

@@ -161,8 +161,6 @@ int answers_open(struct sandbox *sandbox, const char *name, const cJSON *address
 	return r < 0 ? r : count;
 }
 
-/* Policies that differ only in their names share a table, and so their entries: those change after the swap.
- */
 int answers_reload(struct sandbox *sandbox, const struct rulebook *rulebook, const struct table *table,
 		   struct error *err)
 {
@@ -174,7 +172,7 @@ int answers_reload(struct sandbox *sandbox, const struct rulebook *rulebook, con
 	if (r < 0)
 		return r;
 	r = openings_inherit(lookups->spare, lookups->openings);
-	if (r == 0 && lookups->spare->table_id != lookups->openings->table_id)
+	if (r == 0)
 		r = openings_write(lookups->spare);
 	return r < 0 ? error_set(err, r, "cannot carry the looked-up addresses over to the new policy") : 0;
 }
@@ -187,10 +185,6 @@ void answers_reloaded(struct sandbox *sandbox)
 
 	lookups->openings = lookups->spare;
 	lookups->spare = old;
-	if (old->table_id != lookups->openings->table_id)
-		return;
-	openings_write(lookups->openings);
-	spare_drop(lookups);
 }
 
 static bool is_stray(const void *key, const void *value, void *daemon)

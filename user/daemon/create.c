@@ -27,15 +27,16 @@
 
 #define auto_regime __attribute__((cleanup(regime_release)))
 
-static int regime_load(struct daemon *daemon, const struct message *request, struct error *err,
-		       struct regime *regime)
+/* What DNS opened is keyed by table, so a reload that changes only names still needs a table of its own. */
+static int regime_load(struct daemon *daemon, const struct message *request, const struct table *current,
+		       struct error *err, struct regime *regime)
 {
 	struct policy_table compiled = { request->blob, request->blob_bytes / sizeof(uint32_t) };
 	const cJSON *policy = json_get(request->json, "policy");
 
 	int r = rulebook_check(policy, err);
 	if (r == 0)
-		r = table_acquire(&daemon->tables, &compiled, err, &regime->table);
+		r = table_acquire(&daemon->tables, &compiled, current, err, &regime->table);
 	if (r < 0)
 		return r;
 	regime->rulebook = rulebook_acquire(daemon, policy);
@@ -280,7 +281,7 @@ int sandbox_create(const struct client *client, const struct message *request, c
 	auto_json cJSON *facts = facts_new(client, request, cgroup_path);
 	r = room_check(client, json_get_text(facts, "name", ""), err);
 	if (r == 0)
-		r = regime_load(client->daemon, request, err, &regime);
+		r = regime_load(client->daemon, request, NULL, err, &regime);
 	if (r < 0 || !regime.table || !regime.rulebook)
 		return r;
 
@@ -356,7 +357,7 @@ int sandbox_reload(struct sandbox *sandbox, const struct client *client, const s
 
 	caller_describe(client, request, fields);
 
-	int r = regime_load(sandbox->daemon, request, err, &next);
+	int r = regime_load(sandbox->daemon, request, sandbox->regime.table, err, &next);
 	if (r < 0 || !next.table || !next.rulebook)
 		return r;
 	r = labels_keep(sandbox, next.rulebook, err);

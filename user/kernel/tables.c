@@ -162,8 +162,8 @@ static int table_load(struct tables *tables, const struct policy_table *compiled
 	return *ret_table ? 0 : error_set(err, -ENOMEM, "cannot load the policy");
 }
 
-int table_acquire(struct tables *tables, const struct policy_table *compiled, struct error *err,
-		  struct table **ret_table)
+int table_acquire(struct tables *tables, const struct policy_table *compiled, const struct table *unlike,
+		  struct error *err, struct table **ret_table)
 {
 	unsigned char hash[crypto_shorthash_siphashx24_BYTES];
 	struct table *table;
@@ -172,7 +172,7 @@ int table_acquire(struct tables *tables, const struct policy_table *compiled, st
 	crypto_shorthash_siphashx24(hash, (const unsigned char *)compiled->cells,
 				    compiled->cell_count * sizeof(uint32_t), tables->hash_key);
 	TAILQ_FOREACH (table, &tables->list, link) {
-		if (memcmp(table->hash, hash, sizeof(hash)) == 0) {
+		if (table != unlike && memcmp(table->hash, hash, sizeof(hash)) == 0) {
 			table->users++;
 			*ret_table = table;
 			return 0;

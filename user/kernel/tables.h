@@ -23,9 +23,9 @@ struct tables {
 void tables_init(struct tables *tables, struct kernel *kernel);
 void tables_free(struct tables *tables);
 
-/* Checks a client's table and loads it, or finds it loaded. */
-int table_acquire(struct tables *tables, const struct policy_table *compiled, struct error *err,
-		  struct table **ret_table);
+/* Checks a client's table and loads it, or finds it loaded. It never gives `unlike`, which may be NULL. */
+int table_acquire(struct tables *tables, const struct policy_table *compiled, const struct table *unlike,
+		  struct error *err, struct table **ret_table);
 
 /* Takes over a table that an earlier daemon loaded. All of those must be adopted before any is acquired. */
 struct table *table_adopt(struct tables *tables, uint32_t address);
