@@ -36,6 +36,7 @@ int hold_take(struct hold *hold, struct error *err)
 void hold_free(struct hold *hold)
 {
 	message_free(&hold->grant);
+	cJSON_Delete(take_ptr(&hold->secrets));
 	close_fd(&hold->daemon_fd);
 }
 
@@ -92,6 +93,7 @@ bool hold_reconnect(struct hold *hold)
 
 	/* The daemon drops a client that says nothing. The reply does not matter, and is skipped later. */
 	auto_json cJSON *request = request_new(hold, "resume");
+	json_set_copy(request, "secrets", hold->secrets);
 	return wire_send(hold->daemon_fd, &(struct message){ .json = request }) == 0;
 }
 

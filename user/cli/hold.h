@@ -6,6 +6,7 @@
 struct hold {
 	int daemon_fd;
 	struct message grant; /* the daemon's reply to `start` */
+	cJSON *secrets;	      /* of `apis`, to give to each new daemon; or NULL */
 	uint64_t timeout_ms;
 	uint64_t deadline_ns; /* on the steady clock, or 0 */
 };

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "cli/connection.h"
 #include "cli/environment.h"
+#include "cli/secrets.h"
 #include "cli/spawn.h"
 #include "cli/supervise.h"
 #include "cli/verb.h"
@@ -89,6 +90,7 @@ static int sandbox_start(const struct launch_options *options, const struct poli
 	struct message request = { .json = json };
 
 	policy_offer(policy, &request);
+	json_set_copy(json, "secrets", hold->secrets);
 	hold->timeout_ms = policy_resources(policy)->timeout_ms;
 	hold->daemon_fd = connection_open(err);
 	if (hold->daemon_fd < 0)
@@ -107,6 +109,8 @@ int launch(const struct launch_options *options, struct error *err, struct launc
 	struct child child;
 
 	int r = policy_prepare(options, err, &policy, &user);
+	if (r == 0)
+		r = secrets_take(policy, options, &user, err, &hold.secrets);
 	if (r == 0)
 		r = sandbox_start(options, policy, &user, err, &hold);
 	if (r < 0)

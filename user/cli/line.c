@@ -98,6 +98,9 @@ static void event_add(const struct line *line, struct buffer *text)
 		buffer_add_format(text, " (%s%s)", member(line, "host"), member(line, "label"));
 	if (number(line, "status"))
 		buffer_add_format(text, " %llu", number(line, "status"));
+	if (number(line, "request_bytes") || number(line, "response_bytes"))
+		buffer_add_format(text, " (%llu B sent, %llu B back)", number(line, "request_bytes"),
+				  number(line, "response_bytes"));
 	if (number(line, "count") > 1)
 		buffer_add_format(text, " x%llu", number(line, "count"));
 	cell_add(line, NULL, TARGET_WIDTH, buffer_text(text));

@@ -208,16 +208,32 @@ static void kills_add(struct buffer *out)
 			  counts.kills_us / 1e6, counts.kills_timed);
 }
 
+/* Each user has a gateway of their own, and a series may be given only once. */
+static void workers_add(struct buffer *out, const char *family, bool restarts)
+{
+	for (const struct worker *worker = worker_first(); worker; worker = LIST_NEXT(worker, link)) {
+		const struct worker *last = worker;
+		uint64_t value = !restarts;
+
+		for (const struct worker *like = worker_first(); like; like = LIST_NEXT(like, link)) {
+			if (strcmp(like->verb, worker->verb) != 0)
+				continue;
+			value = restarts ? value + like->restarts : value && like->channel;
+			last = like;
+		}
+		if (last == worker)
+			sample_add(out, family, "worker", worker->verb, value);
+	}
+}
+
 static void health_add(struct buffer *out, const struct daemon *daemon)
 {
 	struct audit_health audit = audit_log_health(daemon->log);
 
 	family_add(out, "worker_up", "Whether a helper process, such as the resolver, is running.");
-	for (const struct worker *worker = worker_first(); worker; worker = LIST_NEXT(worker, link))
-		sample_add(out, "worker_up", "worker", worker->verb, worker->channel != NULL);
+	workers_add(out, "worker_up", false);
 	family_add(out, "worker_restarts_total", "Times that a helper process has died.");
-	for (const struct worker *worker = worker_first(); worker; worker = LIST_NEXT(worker, link))
-		sample_add(out, "worker_restarts_total", "worker", worker->verb, worker->restarts);
+	workers_add(out, "worker_restarts_total", true);
 
 	single_add(out, "audit_sequence", audit.seq, "The number of the last record made.");
 	single_add(out, "audit_unwritten_records_total", audit.unwritten, "Records that the disk refused.");

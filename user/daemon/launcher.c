@@ -2,6 +2,7 @@
 #include "base/cleanup.h"
 #include "daemon/control.h"
 #include "daemon/ending.h"
+#include "daemon/gates.h"
 #include "daemon/limits.h"
 #include "sys/cgroup.h"
 #include "sys/file.h"
@@ -127,7 +128,10 @@ static int resume_handle(struct client *client, struct message *request, struct 
 {
 	struct sandbox *sandbox;
 
-	return launcher_sandbox_find(client, request, err, &sandbox);
+	int r = launcher_sandbox_find(client, request, err, &sandbox);
+	if (r == 0)
+		gates_resume(sandbox, request->json);
+	return r;
 }
 
 REQUEST(resume, false, resume_handle);

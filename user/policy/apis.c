@@ -1,13 +1,13 @@
 /* Checks the `apis` key. A header's value may be a secret, so no message quotes one. */
 #include "base/cleanup.h"
 #include "base/text.h"
-#include "policy/endpoint.h"
+#include "policy/api.h"
+#include "policy/glob.h"
 #include "policy/reader.h"
 
 #include <ctype.h>
 #include <string.h>
 
-#define APIS_MAX 32
 #define WORD_BYTES "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_"
 
 static bool is_printable(const char *text)
@@ -17,35 +17,11 @@ static bool is_printable(const char *text)
 	return !*text;
 }
 
-static const char *url_fault(const char *url)
-{
-	bool secure = text_starts_with(url, "https://");
-	struct endpoint endpoint;
-	char origin[320];
-
-	if (!secure && !text_starts_with(url, "http://"))
-		return "it must start with https://";
-	if (!is_printable(url) || strpbrk(url, "?#"))
-		return "it cannot have a space, a query or a fragment";
-
-	const char *host = strchr(url, ':') + strlen("://");
-	snprintf(origin, sizeof(origin), "%.*s", (int)(host + strcspn(host, "/") - url), url);
-
-	const char *fault = endpoint_parse(origin, &endpoint);
-	if (fault)
-		return fault;
-	if (strchr(origin, '*'))
-		return "it must name one host and port";
-
-	bool local = endpoint.kind == ENDPOINT_NAME ? strcmp(endpoint.name, "localhost") == 0
-						    : address_is_loopback(endpoint.address);
-	return secure || local ? NULL
-			       : "http:// would send its headers in the clear, so it is only for loopback";
-}
-
 static int read_url(struct reader *reader, const struct key *key, const cJSON *value)
 {
-	const char *fault = cJSON_IsString(value) ? url_fault(value->valuestring) : "it must be a string";
+	struct api_url url;
+	const char *fault =
+		cJSON_IsString(value) ? api_url_parse(value->valuestring, &url) : "it must be a string";
 
 	return fault ? reader_fail(reader, value, "%s: %s", key_path(reader, key), fault) : 0;
 }
@@ -70,6 +46,11 @@ static int read_requests(struct reader *reader, const struct key *key, const cJS
 				  method && text_starts_with(text + method, " /") &&
 					  is_printable(text + method + 1) && !strpbrk(text, "?#"),
 				  "a list of methods and paths with no query, as in [\"POST /v1/chat/*\"]");
+		if (r == 0 && strstr(text, "**") && strcmp(strstr(text, "**"), "**") != 0)
+			r = reader_fail(
+				reader, item,
+				"%s: only a last \"*\" covers several names, so write one \"*\" for each",
+				key_path(reader, key));
 	}
 	return r;
 }
@@ -79,14 +60,10 @@ static const char *header_value_fault(const char *text)
 	for (const char *at = text; *at; at++)
 		if (iscntrl((unsigned char)*at) && *at != '\t')
 			return "it has a control character";
-	while ((text = strstr(text, "${"))) {
-		size_t length = strcspn(text += 2, "}");
-		bool file = text_starts_with(text, "file:") && length > strlen("file:");
-
-		if (!text[length] || !(file || env_name_valid(text, length)))
+	for (struct secret_mark mark; secret_mark_find(text, &mark); text = mark.end)
+		if (!mark.end ||
+		    !(mark.file ? mark.name_length : env_name_valid(mark.name, mark.name_length)))
 			return "a secret is written ${NAME} or ${file:PATH}";
-		text += length;
-	}
 	return NULL;
 }
 
@@ -100,10 +77,12 @@ static int read_headers(struct reader *reader, const struct key *key, const cJSO
 		const char *fault = cJSON_IsString(header) ? header_value_fault(header->valuestring)
 							   : "it must be a string";
 
-		if (!*name || name[strspn(name, WORD_BYTES "!#$%&'*+.^`|~")])
+		if (!header_name_is_valid(name, strlen(name)))
 			return reader_fail(reader, header, "this is no header's name");
 		if (cJSON_GetObjectItem(value, name) != header)
 			fault = "it is repeated";
+		if (header_is_framing(name))
+			fault = "the gateway writes it itself";
 		if (fault)
 			return reader_fail(reader, header, "the header %s: %s", name, fault);
 	}
@@ -149,11 +128,33 @@ static int api_check(struct reader *reader, const cJSON *api)
 	return 0;
 }
 
+/* A secret's file is denied to the sandbox, whatever else may be read. A descriptor has no name to deny. */
+static int secret_files_deny(struct reader *reader, const cJSON *header)
+{
+	static const struct key key = { "apis.*.headers", .syntax = SYNTAX_PATH, .effect = EFFECT_DENY };
+	const char *text = header->valuestring;
+	int r = 0;
+
+	for (struct secret_mark mark; r == 0 && secret_mark_find(text, &mark); text = mark.end) {
+		const char *path = policy_keep_format(reader->policy, "%.*s", mark.name_length, mark.name);
+		auto_buffer struct buffer pattern = { 0 };
+
+		if (!mark.file || text_starts_with(path, "/dev/fd/") ||
+		    text_starts_with(path, "/proc/self/fd/") || strcmp(path, "/dev/stdin") == 0)
+			continue;
+		glob_add_escaped(&pattern, path);
+		reader->policy->out_of_memory |= pattern.failed;
+		r = reader_add_rule(reader, &key, header, policy_keep(reader->policy, buffer_text(&pattern)));
+	}
+	return r;
+}
+
 static int api_add(struct reader *reader, const cJSON *api)
 {
 	static const struct key key = { "apis.*.allow", .syntax = SYNTAX_NONE };
 	struct policy *policy = reader->policy;
 	const cJSON *allow = json_get(api, "allow");
+	const cJSON *header;
 
 	member_replace(policy, policy->apis, api);
 	if (cJSON_GetArraySize(policy->apis) > APIS_MAX)
@@ -161,7 +162,11 @@ static int api_add(struct reader *reader, const cJSON *api)
 
 	cJSON_DeleteItemFromObjectCaseSensitive(policy->api_rules, api->string);
 	json_set_number(policy->api_rules, api->string, policy->rules.count + 1);
-	return allow ? read_rules(reader, &key, allow) : 0;
+
+	int r = allow ? read_rules(reader, &key, allow) : 0;
+	cJSON_ArrayForEach (header, json_get(api, "headers"))
+		r = r < 0 ? r : secret_files_deny(reader, header);
+	return r;
 }
 
 int read_apis(struct reader *reader, const struct key *key, const cJSON *value)

@@ -11,10 +11,12 @@
 #define WORKER_USER "cordon"
 #define NOBODY 65534
 
-static int user_leave(void)
+static int user_leave(uid_t uid)
 {
-	const struct passwd *own = getpwnam(WORKER_USER);
-	uid_t uid = own && own->pw_uid ? own->pw_uid : NOBODY;
+	const struct passwd *own = uid ? NULL : getpwnam(WORKER_USER);
+
+	if (!uid)
+		uid = own && own->pw_uid ? own->pw_uid : NOBODY;
 
 	/* Never that user's group, whose members may use the daemon. */
 	if (setgroups(0, NULL) < 0 || setresgid(NOBODY, NOBODY, NOBODY) < 0 || setresuid(uid, uid, uid) < 0)
@@ -24,8 +26,13 @@ static int user_leave(void)
 
 int privileges_shed(struct error *err)
 {
+	return privileges_shed_to(0, err);
+}
+
+int privileges_shed_to(uid_t uid, struct error *err)
+{
 	pid_t parent = getppid();
-	int r = geteuid() == 0 ? user_leave() : 0;
+	int r = geteuid() == 0 ? user_leave(uid) : 0;
 
 	/* The last two come after the change of user, which resets them. */
 	if (r == 0 && (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 || prctl(PR_SET_DUMPABLE, 0) < 0 ||
