@@ -40,7 +40,7 @@ static void lane_run(const struct round *round)
 	struct box *boxes = calloc(seats + 1, sizeof(*boxes));
 	unsigned int runs = random() % ENDING_COUNT;
 
-	require(boxes, "no memory");
+	require(boxes && seats, "no seats");
 	for (unsigned int i = 0; i < round->total / LANES; i++) {
 		bool by_run = i % round->run_every == round->run_every - 1;
 		enum ending ending = random() % TIMEOUT_EVERY ? random() % ENDING_TIMEOUT : ENDING_TIMEOUT;

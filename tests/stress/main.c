@@ -39,12 +39,10 @@ void say(const char *format, ...)
 	va_end(args);
 }
 
-void require(bool holds, const char *format, ...)
+void fail(const char *format, ...)
 {
 	va_list args;
 
-	if (holds)
-		return;
 	fputs("FAILED: ", stdout);
 	va_start(args, format);
 	line_print(format, args);

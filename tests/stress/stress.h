@@ -11,7 +11,9 @@
 #define PATIENCE_NS (180 * NS_PER_S)
 
 /* Ends the process with a message unless `holds`. */
-PRINTF_LIKE(2) void require(bool holds, const char *format, ...);
+#define require(holds, ...) ((holds) ? (void)0 : fail(__VA_ARGS__))
+
+PRINTF_LIKE(1) _Noreturn void fail(const char *format, ...);
 PRINTF_LIKE(1) void say(const char *format, ...);
 
 /* Zeroed memory that children share. */
