@@ -93,7 +93,7 @@ int answers_begin(struct sandbox *sandbox, bool adopted, struct error *err)
 static void spare_drop(struct lookups *lookups)
 {
 	if (lookups->spare)
-		openings_withdraw(lookups->spare, lookups->openings);
+		openings_withdraw(lookups->spare);
 	openings_free(take_ptr(&lookups->spare));
 }
 
@@ -103,7 +103,7 @@ void answers_release(struct sandbox *sandbox, bool ended)
 
 	spare_drop(lookups);
 	if (ended && lookups->openings)
-		openings_withdraw(lookups->openings, NULL);
+		openings_withdraw(lookups->openings);
 	if (ended && lookups->journal_lines)
 		unlinkat(journals_fd, sandbox->id, 0);
 	openings_free(lookups->openings);

@@ -246,11 +246,11 @@ int openings_write(struct openings *openings)
 	return ports_write(openings, openings);
 }
 
-void openings_withdraw(struct openings *openings, struct openings *heir)
+void openings_withdraw(struct openings *openings)
 {
 	struct openings none = { .sandbox = openings->sandbox, .table_id = openings->table_id };
 
-	ports_write(heir && heir->table_id == openings->table_id ? heir : &none, openings);
+	ports_write(&none, openings);
 }
 
 const struct opening *openings_use(struct openings *openings, const struct peer *peer)

@@ -44,8 +44,8 @@ int openings_add(struct openings *openings, const char *name, const uint8_t addr
 int openings_inherit(struct openings *openings, const struct openings *from);
 int openings_write(struct openings *openings);
 
-/* Takes them out of the kernel, sparing the entries that `heir`, which may be NULL, has too. */
-void openings_withdraw(struct openings *openings, struct openings *heir);
+/* Takes them out of the kernel. */
+void openings_withdraw(struct openings *openings);
 
 /* Closes the least recently used. False if there is none. */
 bool openings_evict(struct openings *openings);
