@@ -12,8 +12,9 @@
 
 #define WORDS_MAX 16
 
-static const struct step *const tables[] = { file_steps,     socket_steps, server_steps, process_steps,
-					     resource_steps, system_steps, race_steps,	 name_steps };
+static const struct step *const tables[] = { file_steps,    socket_steps,   server_steps,
+					     process_steps, resource_steps, system_steps,
+					     race_steps,    name_steps,	    control_steps };
 
 static size_t words_split(char *text, char **words)
 {

@@ -108,7 +108,7 @@ static int attach_handle(struct client *client, struct message *request, struct 
 		r = contents_check(path.data, next_exec, err);
 	if (r == 0)
 		r = sandbox_create(client, request, path.data, next_exec, err, reply->json, &sandbox);
-	if (r < 0)
+	if (r < 0 || !sandbox)
 		return r;
 
 	cJSON_DeleteItemFromObjectCaseSensitive(reply->json, "env");

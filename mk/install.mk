@@ -1,0 +1,71 @@
+# `make install`, `make uninstall` and `make deb`. docs/deploy.md lists what goes where.
+PREFIX ?= /usr/local
+BINDIR ?= $(PREFIX)/bin
+DATADIR ?= $(PREFIX)/share
+UNITDIR ?= $(PREFIX)/lib/systemd/system
+DEB_VERSION ?= $(VERSION)
+PROGRAM ?= $(BUILD)/cordon
+
+FILL := sed -e 's|@BINDIR@|$(BINDIR)|g' -e 's|@DATADIR@|$(DATADIR)|g'
+MAN_PAGES := cordon.1 cordon-policy.5 cordon-daemon.json.5
+# Each is SOURCE:DESTINATION.
+INSTALLED_FILES = \
+	packaging/cordon.service:$(UNITDIR)/cordon.service \
+	packaging/sysusers.conf:$(PREFIX)/lib/sysusers.d/cordon.conf \
+	packaging/oci-hook.json:$(DATADIR)/containers/oci/hooks.d/cordon.json \
+	packaging/zz-cordon.conf:$(DATADIR)/cordon/zz-cordon.conf \
+	packaging/completion/cordon.bash:$(DATADIR)/bash-completion/completions/cordon \
+	packaging/completion/cordon.zsh:$(DATADIR)/zsh/$(if $(filter /usr,$(PREFIX)),vendor-completions,site-functions)/_cordon \
+	$(foreach file,$(wildcard policies/*.json dashboards/*.*),$(file):$(DATADIR)/cordon/$(file)) \
+	$(foreach file,$(wildcard README.md LICENSE* docs/*.md),$(file):$(DATADIR)/doc/cordon/$(notdir $(file)))
+man_path = $(DESTDIR)$(DATADIR)/man/man$(subst .,,$(suffix $(1)))/$(1)
+
+.PHONY: install uninstall deb test-debs
+
+$(BUILD)/man/%: packaging/man/%.scd packaging/man/verbs $(BUILD)/cordon
+	@mkdir -p $(@D)
+	packaging/man/verbs $(BUILD)/cordon <$< >$@.scd
+	scdoc <$@.scd >$@
+
+# The configuration's place is compiled in, whatever the prefix, and one that exists is the operator's.
+install: $(PROGRAM) $(MAN_PAGES:%=$(BUILD)/man/%)
+	install -D -m 755 $(PROGRAM) "$(DESTDIR)$(BINDIR)/cordon"
+	install -m 755 packaging/cordon-runc "$(DESTDIR)$(BINDIR)/"
+	@for pair in $(INSTALLED_FILES); do \
+		$(FILL) "$${pair%%:*}" | install -D -m 644 /dev/stdin "$(DESTDIR)$${pair#*:}" || exit; \
+	done
+	@$(foreach page,$(MAN_PAGES),$(FILL) $(BUILD)/man/$(page) | install -D -m 644 /dev/stdin "$(call man_path,$(page))" &&) true
+	@test -e "$(DESTDIR)/etc/cordon/daemon.json" || \
+		install -D -m 644 packaging/daemon.json "$(DESTDIR)/etc/cordon/daemon.json" || \
+		echo 'Going on without /etc/cordon/daemon.json, which the daemon does not need.'
+
+uninstall:
+	rm -f "$(DESTDIR)$(BINDIR)/cordon" "$(DESTDIR)$(BINDIR)/cordon-runc" $(foreach page,$(MAN_PAGES),"$(call man_path,$(page))")
+	@for pair in $(INSTALLED_FILES); do rm -f "$(DESTDIR)$${pair#*:}"; done
+	rm -rf "$(DESTDIR)$(DATADIR)/cordon" "$(DESTDIR)$(DATADIR)/doc/cordon"
+
+DEB_DIR ?= $(BUILD)
+deb: $(PROGRAM) $(MAN_PAGES:%=$(BUILD)/man/%)
+	rm -rf $(DEB_DIR)/deb
+	umask 022 && $(MAKE) -s install PREFIX=/usr DESTDIR=$(DEB_DIR)/deb/root
+	packaging/deb/build $(DEB_DIR)/deb $(DEB_VERSION) $(DEB_DIR)
+
+# For the test of an upgrade: a later package, whose BPF object is this one's with a constant added.
+NEXT := $(BUILD)/tests/next
+
+$(NEXT)/generated/cordon.skel.h: $(BPF_OBJECTS)
+	@mkdir -p $(@D)
+	echo 'const volatile int next_build = 1;' | $(CLANG) $(BPF_FLAGS) -x c -c -o $(NEXT)/mark.o -
+	$(BPFTOOL) gen object $(NEXT)/cordon.bpf.o $^ $(NEXT)/mark.o
+	$(BPFTOOL) gen skeleton $(NEXT)/cordon.bpf.o name cordon_bpf >$@
+
+$(NEXT)/cordon: $(NEXT)/generated/cordon.skel.h $(OBJECTS)
+	$(CC) -isystem $(<D) $(USER_FLAGS) $(CFLAGS) $(LDFLAGS) -o $@ user/kernel/load.c \
+		$(filter-out %/kernel/load.o,$(OBJECTS)) $(USER_LIBS)
+
+test-debs: $(NEXT)/cordon $(MAN_PAGES:%=$(BUILD)/man/%)
+	@rm -f $(BUILD)/tests/*.deb $(NEXT)/*.deb
+	@$(MAKE) -s deb DEB_DIR=$(BUILD)/tests >/dev/null
+	@$(MAKE) -s deb DEB_DIR=$(NEXT) PROGRAM=$< DEB_VERSION=$(VERSION)+next >/dev/null
+
+boot test-programs: test-debs

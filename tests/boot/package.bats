@@ -1,0 +1,148 @@
+#!/usr/bin/env bats
+# The Debian package on a host with systemd, from install to removal. Each test goes on from the one before.
+# guest: -k 6.1 -d
+
+load ../lib/attach
+load ../lib/names
+
+# Nothing of the checkout is left to use. Reading the host's own list of packages would take a minute.
+setup_file() {
+	mkdir -p /scratch/{first,next,dpkg/{info,updates}}
+	cp "$BUILD"/tests/*.deb /scratch/first/
+	cp "$BUILD"/tests/next/*.deb /scratch/next/
+	rm -f /usr/local/bin/cordon /usr/sbin/policy-rc.d
+	cd /
+	mount -t tmpfs hidden "$BUILD"
+	user_add
+}
+
+setup() { sandbox_setup; }
+teardown() { [[ -n ${BATS_TEST_COMPLETED:-} ]] || journalctl --no-pager --lines 40 --output cat; }
+
+packages() {
+	dpkg --admindir /scratch/dpkg --force-depends "$@"
+}
+
+AGENT=(setpriv --reuid agent --regid agent --init-groups env HOME=/home/agent)
+
+# service_make LINE...: the unit bot.service, with these lines and the drop-in that the package ships.
+service_make() {
+	mkdir -p /etc/systemd/system/bot.service.d
+	cp /usr/share/cordon/zz-cordon.conf /etc/systemd/system/bot.service.d/
+	printf '%s\n' '[Unit]' DefaultDependencies=no StartLimitBurst=0 '[Service]' User=agent PrivateTmp=yes \
+		"WorkingDirectory=$WORK" "StandardOutput=append:$OUT" "$@" >/etc/systemd/system/bot.service
+	systemctl daemon-reload
+}
+
+@test "installing starts a hardened service, and a member of the group needs no sudo" {
+	packages --install /scratch/first/*.deb
+	[[ $(command -v cordon) == /usr/bin/cordon ]]
+	[[ $(systemctl is-enabled cordon) == enabled ]]
+	daemon_is_running
+	holds "/proc/$DAEMON/cgroup" /system.slice/cordon.service
+	holds "/proc/$DAEMON/status" $'NoNewPrivs:\t1\nSeccomp:\t2'
+	run ! touch "/proc/$DAEMON/root/etc/written"
+
+	sed -i 's/^cordon:.*/&agent/' /etc/group
+	plant open secret
+	policy '"files": {"read": ["open"]}, "resources": {"memory": "200MB", "disk": "1MB"}'
+	"${AGENT[@]}" cordon run --policy "$POLICY" -- probe 'ok read open' 'EACCES read secret'
+}
+
+@test "a unit is guarded from its first instruction on every start, or does not start" {
+	plant open secret
+	POLICY=/etc/cordon/bot.json policy '"files": {"read": ["open"]}, "resources": {"memory": "100MB"}'
+	service_make "ExecStart=/usr/local/bin/probe 'EACCES read secret' 'ok read open' pause" ExecStartPre=/bin/true
+	local verb
+	for verb in start restart; do
+		: >"$OUT"
+		systemctl "$verb" bot
+		await_text "$OUT" 'ok read open'
+		lacks "$OUT" WRONG
+	done
+	NAME=bot.service recorded type=start user=agent "cwd=$WORK"
+	systemctl daemon-reload
+	eventually is_set /sys/fs/cgroup/system.slice/bot.service/memory.max $((100 << 20))
+
+	: >"$OUT"
+	POLICY=/etc/cordon/bot.json policy '"flies": {}'
+	run ! systemctl restart bot
+	holds "$OUT" flies
+	POLICY=/etc/cordon/bot.json policy
+	printf '%s\n' '[Service]' ExecStartPre=/bin/true >/etc/systemd/system/bot.service.d/zzz.conf
+	systemctl daemon-reload
+	run ! systemctl restart bot
+	holds "$OUT" 'must be the last'
+	lacks "$OUT" 'read secret'
+}
+
+@test "a unit with a network of its own gets names from an unprivileged worker, and can be reloaded" {
+	names_up
+	POLICY=/etc/cordon/bot.json policy '"mode": "kill", "files": {"read": ["/etc/passwd", "/etc/group"]}' \
+		'"network": {"allow": ["api.example.com"], "unix": ["/run/systemd/journal/stdout"]}'
+	rm /etc/systemd/system/bot.service.d/zzz.conf
+	service_make PrivateNetwork=yes "ExecStart=/usr/local/bin/probe 'resolve api.example.com' pause" \
+		"ExecReload=/usr/local/bin/probe 'await /'"
+	systemctl start bot
+	await_text "$OUT" 'ok resolve api.example.com'
+	daemon_is_running
+	pgrep --parent "$DAEMON" --uid cordon --full resolver
+	systemctl reload bot || { cordon audit export --sandbox bot.service --verdict deny,kill | tail -n 8; false; }
+	holds "$OUT" 'ok await /'
+	systemctl stop bot
+}
+
+@test "a running unit is attached by name, and cordon's own is refused" {
+	plant secret
+	systemd-run --unit late --working-directory "$WORK" -p "StandardOutput=append:$OUT" -p Type=exec \
+		probe 'ok read secret' 'await go' 'EACCES read secret' pause
+	await_text "$OUT" 'ok read secret'
+	cordon attach --policy base --unit late.service
+	: >go
+	await_text "$OUT" 'EACCES read secret'
+	cordon kill late.service
+	eventually is_unlisted late.service
+	run -1 cordon attach --policy base --unit cordon.service
+	[[ $output == *"cordon's daemon"* ]]
+	run -1 cordon attach --policy base --unit absent.service
+	[[ $output == *'no unit'* ]]
+}
+
+@test "no verdict lapses through a restart, a take-over, an upgrade and a refused removal" {
+	plant allowed denied
+	policy '"files": {"read": ["allowed"], "quiet": ["denied"]}, "audit": "denials", "resources": {"cpu": 0.2}'
+	launch_calls <<<'ok hammer 1 stop allowed denied'
+	await_text "$OUT" hammering
+	systemctl restart cordon
+
+	systemctl stop cordon
+	[[ $(cordon ps) == *"$NAME"* ]]
+	daemon_is_running
+	local stray=$DAEMON before=("$PINS"/*/ready) after
+	systemctl start cordon
+	has_ended "$stray"
+
+	echo '// mine' >>/etc/cordon/daemon.json
+	packages --install /scratch/next/*.deb
+	after=("$PINS"/*/ready)
+	[[ ${#after[@]} == 1 && -e ${after[0]} && ${after[0]} != "${before[0]}" ]]
+	holds /etc/cordon/daemon.json '// mine'
+
+	run ! packages --remove cordon
+	[[ $output == *'sandboxes are running'* ]]
+	systemctl is-active cordon
+	: >stop
+	ends_with 0
+	holds "$OUT" ' 0 wrongly allowed, 0 wrongly denied'
+	cordon audit verify
+}
+
+@test "purging leaves no pin, program, cgroup or daemon, and keeps the record" {
+	daemon_is_running
+	packages --purge cordon
+	has_ended "$DAEMON"
+	[[ ! -e $PINS && ! -e $CGROUPS && ! -e /run/cordon && ! -e /usr/bin/cordon && ! -e /etc/cordon/daemon.json ]]
+	[[ ! -L /etc/systemd/system/multi-user.target.wants/cordon.service && -d /var/lib/cordon/audit ]]
+	no_program_is_loaded() { [[ $(bpftool prog show) != *@(' lsm '|cordon_)* ]]; }
+	eventually no_program_is_loaded
+}

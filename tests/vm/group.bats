@@ -1,0 +1,131 @@
+#!/usr/bin/env bats
+# Members of the group `cordon`: they run sandboxes without sudo, and get nothing else by it.
+
+load ../lib/attach
+
+# The daemon gives its socket to the group as it starts. The two clients are for the last test.
+setup_file() {
+	printf '%s\n' ana:x:1601:1601::/scratch/ana:/bin/sh ben:x:1602:1602::/scratch/ben:/bin/sh >>/etc/passwd
+	echo cordon:x:1600:ana,ben >>/etc/group
+	! daemon_is_running || daemon_signal TERM
+	daemon_start
+	"${BEN[@]}" probe 'ECONNRESET idle' >"$BATS_FILE_TMPDIR/idle" 3>&- &
+	"${BEN[@]}" probe 'ECONNRESET announce 100' >"$BATS_FILE_TMPDIR/stalled" 3>&- &
+}
+
+teardown_file() {
+	sed -i '/^\(ana\|ben\|cordon\):/d' /etc/passwd /etc/group
+}
+
+ANA=(setpriv --reuid 1601 --regid 1601 --groups 1600 env HOME=/scratch/ana)
+BEN=(setpriv --reuid 1602 --regid 1602 --groups 1600 env HOME=/scratch/ben)
+
+# ana_launches <<<STEPS: from $PEN, which stands for her slice.
+ana_launches() {
+	resident "${ANA[@]}" cordon run --name "$NAME" --policy "$POLICY" -- probe
+	LAUNCHER=$RESIDENT
+}
+
+@test "a member's sandbox is enforced and gains no right, and a stranger is turned away" {
+	plant open secret roots
+	chmod 600 roots
+	install -m 4755 /usr/local/bin/probe setuid
+	"${ANA[@]}" ./setuid 'ok read roots'
+	policy '"files": {"read": ["open", "roots", "setuid"]}'
+	run -0 "${ANA[@]}" cordon run --name "$NAME" --policy "$POLICY" -- bash -c "
+		grep -E '^(Uid|Cap...|NoNewPrivs):' /proc/self/status
+		./setuid 'ok read open' 'EACCES read secret' 'EACCES read roots' 'ok create /dev/shm/own' 'EPERM user-namespace'"
+	[[ $output == *$'Uid:\t1601\t1601\t1601\t1601'* && $output == *$'NoNewPrivs:\t1'* ]]
+	[[ $output == *CapEff* && ! $output =~ Cap...:.0*[1-9a-f] && ! -e /dev/shm/own ]]
+	recorded type=start user=ana caller=ana
+
+	run -125 setpriv --reuid 1601 --regid 1601 --clear-groups cordon run --policy base -- probe 'await /'
+	[[ $output == *group* && $output != *'ok await'* ]]
+}
+
+@test "a member cannot choose a user, attach, unload, or have a file read or written for them" {
+	run -125 "${ANA[@]}" cordon run --user root --policy base -- probe 'await /'
+	[[ $output == *'only root'* ]]
+	policy '"user": "ben"'
+	run -125 "${ANA[@]}" cordon run --policy "$POLICY" -- probe 'await /'
+	[[ $output == *'only root'* ]]
+
+	echo '{"classified": 1}' >roots.json
+	chmod 600 roots.json
+	policy "\"extends\": [\"$WORK/roots.json\"]"
+	run -125 "${ANA[@]}" cordon run --policy "$POLICY" -- probe 'await /'
+	[[ $output == *'Permission denied'* && $output != *classified* ]]
+	run -125 "${ANA[@]}" cordon run --policy base --result roots.json -- probe 'await /'
+	holds roots.json classified
+	run -1 "${ANA[@]}" cordon audit export
+	[[ $output != *'"seq"'* ]]
+
+	run -0 "${ANA[@]}" probe "request {\"op\":\"attach\",\"cgroup\":\"/$NAME\"}" 'request {"op":"detach"}' 'request {"op":"unload"}'
+	[[ $output == *'only root may attach'*'only root may detach'*'only root may unload'* ]]
+}
+
+@test "a member neither sees nor stops another's sandbox, and may do both to their own" {
+	plant secret
+	: >heard
+	"${BEN[@]}" cordon tail --json >>heard 2>&1 3>&- &
+	bens_denial_is_heard() { "${BEN[@]}" cordon run --policy base -- probe "read $1" && holds heard "$1"; }
+	plant first last
+	eventually bens_denial_is_heard "$WORK/first"
+	ana_launches <<<$'EACCES read secret\nok await go\nok read secret\nok pause'
+	sandbox_find
+
+	local verb id=${CGROUP##*/}
+	[[ $("${BEN[@]}" cordon ps --json) != *"$NAME"* ]]
+	for verb in kill freeze 'reload --policy base'; do
+		# shellcheck disable=SC2086 # a verb and its options
+		run -1 "${BEN[@]}" cordon $verb "$id"
+		[[ $output == *'there is no sandbox'* ]]
+	done
+	run -0 "${BEN[@]}" cordon kill --all
+	run -0 "${BEN[@]}" probe "request {\"op\":\"reload\",\"sandbox\":\"$id\"}" "request {\"op\":\"finish\",\"sandbox\":\"$id\"}"
+	[[ $output == *'no sandbox'*'no sandbox'* ]]
+	run -0 "${ANA[@]}" probe "request {\"op\":\"enter\",\"sandbox\":\"$id\",\"pid\":$BASHPID}"
+	[[ $output == *'own launcher'* ]]
+	eventually bens_denial_is_heard "$WORK/last"
+	lacks heard "$id"
+
+	[[ $("${ANA[@]}" cordon ps) == *"$NAME"*running* ]]
+	policy '"files": {"read": ["secret"]}'
+	"${ANA[@]}" cordon reload "$NAME" --policy "$POLICY"
+	: >go
+	await_text "$OUT" 'ok read secret'
+	"${ANA[@]}" cordon kill "$NAME"
+	ends_with 137
+}
+
+@test "a member's sandbox keeps the limits of their slice, through reloads from outside it" {
+	echo '+memory +pids +cpu' >/sys/fs/cgroup/cgroup.subtree_control
+	echo 200M >"$PEN/memory.max"
+	echo 40 >"$PEN/pids.max"
+	echo '150000 100000' >"$PEN/cpu.max"
+	slice_holds() {
+		is_set "$CGROUP/memory.max" $((200 << 20))
+		is_set "$CGROUP/pids.max" 40
+		is_set "$CGROUP/cpu.max" '150000 100000'
+	}
+	policy '"resources": {"memory": "1GB", "cpu": 2}'
+	ana_launches <<<'ok pause'
+	sandbox_find
+	slice_holds
+	"${ANA[@]}" cordon reload "$NAME" --policy base
+	slice_holds
+	cordon reload "$NAME" --policy base
+	slice_holds
+}
+
+@test "the socket bounds messages, clients and waits, and others are still served" {
+	SECONDS=0
+	"${ANA[@]}" probe "ECONNRESET announce $((17 << 20))" 'ECONNRESET request {"op":' 'ok request {"op":"list"}'
+	((SECONDS < 30))
+	"${ANA[@]}" probe 'crowd 1300' pause >"$OUT" 3>&- &
+	await_text "$OUT" 'too many connections'
+	"${BEN[@]}" cordon ps
+	cordon ps
+	await_text "$BATS_FILE_TMPDIR/idle" 'ECONNRESET idle'
+	await_text "$BATS_FILE_TMPDIR/stalled" 'ECONNRESET announce'
+}
