@@ -5,6 +5,9 @@
 load ../lib/attach
 load ../lib/names
 
+# Two of these wait for the kernel to verify the programs.
+BATS_TEST_TIMEOUT=900
+
 # Nothing of the checkout is left to use. Reading the host's own list of packages would take a minute.
 setup_file() {
 	mkdir -p /scratch/{first,next,dpkg/{info,updates}}
