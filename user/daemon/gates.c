@@ -203,7 +203,7 @@ static int gates_make(struct sandbox *sandbox, struct error *err)
 	const cJSON *all = json_get(sandbox->facts, "gates");
 	struct gatekeeper *keeper = keeper_get(sandbox);
 	size_t count = cJSON_GetArraySize(all);
-	const cJSON *stored;
+	cJSON *stored;
 
 	if (keeper && keeper->owner && keeper->gate_count + count > USER_GATES_MAX)
 		return error_say(err, -ENOSPC, "one user's sandboxes may have at most %d apis in all",
@@ -248,9 +248,10 @@ static bool shares_our_network(const struct sandbox *sandbox)
 	       theirs.st_ino == ours.st_ino;
 }
 
-static int gate_offer(struct gate *gate, cJSON *stored, const cJSON *request, cJSON *reply, struct error *err)
+static int gate_offer(struct gate *gate, const cJSON *request, cJSON *reply, struct error *err)
 {
 	auto_buffer struct buffer base = { 0 };
+	cJSON *stored = gate->stored;
 	struct api_url url;
 	uint16_t port;
 
@@ -291,9 +292,8 @@ static int gates_create(struct sandbox *sandbox, const cJSON *request, cJSON *re
 		cJSON_AddItemToObject(all, entry->string, binding_new(entry));
 
 	int r = gates_make(sandbox, err);
-	cJSON *stored = all ? all->child : NULL;
-	for (size_t i = 0; r == 0 && stored; i++, stored = stored->next)
-		r = gate_offer(&sandbox->gates->items[i], stored, request, reply, err);
+	gate_each (gate, sandbox)
+		r = r < 0 ? r : gate_offer(gate, request, reply, err);
 	return r;
 }
 

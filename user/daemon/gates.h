@@ -9,8 +9,8 @@ struct gate {
 	struct sandbox *sandbox;
 	struct gatekeeper *keeper;
 	uint64_t id;
-	const cJSON *
-		stored; /* in the sandbox's facts, under the api's name: url, env, headers (names) and port */
+	/* In the sandbox's facts, under the api's name: url, env, headers (their names) and port. */
+	cJSON *stored;
 	int listener;
 	cJSON *headers; /* with the secrets, which are never stored; NULL until the launcher has given them */
 	bool is_open;	/* the gateway has it */

@@ -29,7 +29,7 @@ static int escape_read(const char *at, const char *end)
 {
 	if (end - at < 3 || *at != '%' || !isxdigit((unsigned char)at[1]) || !isxdigit((unsigned char)at[2]))
 		return -1;
-	return hex_value(at[1]) << 4 | hex_value(at[2]);
+	return hex_value(at[1]) * 16 + hex_value(at[2]);
 }
 
 /* RFC 3986, 6.2.2: an escape of an unreserved byte is that byte, and any other keeps its meaning. */
