@@ -174,7 +174,7 @@ int BPF_PROG(demand_write, struct file *file, int mask)
 	/* On Linux 6.1, sendfile and splice reach a socket with no other hook on the way. */
 	if (S_ISSOCK(file->f_inode->i_mode))
 		return hook_result(
-			unix_stream_judge(box, (__u64)PEEK(socket, address_of(file->private_data), sk)));
+			spliced_judge(box, (__u64)PEEK(socket, address_of(file->private_data), sk)));
 
 	__u64 dentry = address_of(file->f_path.dentry);
 	if (!disk_limit(box) || !S_ISREG(file->f_inode->i_mode) ||

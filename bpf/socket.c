@@ -185,6 +185,33 @@ INLINE int stream_judge(struct slot *box, struct sock *sock)
 	return !attempt_is_allowed(&attempt) && peer_settle(box, &attempt) ? -EPERM : 0;
 }
 
+/*
+ * Only a hook that is handed the socket can read its tag. So this takes the connection for one that the peer
+ * opened, which may do the most, and leaves the rest to the egress program.
+ */
+__noinline int spliced_judge(struct slot *box, __u64 sock)
+{
+	if (!box || !box->labels || !sock)
+		return 0;
+
+	struct attempt attempt = { .table = sandbox_table(box), .op = OP_SEND };
+	int family = PEEK(sock, sock, __sk_common.skc_family);
+	if (!is_internet(family))
+		return unix_stream_judge(box, sock);
+	if (PEEK(sock, sock, sk_type) != SOCK_STREAM)
+		return 0;
+
+	if (family == AF_INET)
+		peer_set_v4(&attempt.peer, PEEK(sock, sock, __sk_common.skc_daddr));
+	else
+		BPF_CORE_READ_INTO(&attempt.peer.words, (struct sock *)sock, __sk_common.skc_v6_daddr);
+	attempt.peer.port = bpf_ntohs(PEEK(sock, sock, __sk_common.skc_dport));
+	if (!attempt.peer.port || peer_is_loopback(&attempt.peer))
+		return 0;
+	peer_decide(box, &attempt, REACH_ESTABLISHED | REACH_REPLY);
+	return !attempt_is_allowed(&attempt) && peer_settle(box, &attempt) ? -EPERM : 0;
+}
+
 INLINE int send_judge(struct slot *box, struct sock *sock, struct msghdr *message)
 {
 	int family = sock->__sk_common.skc_family;

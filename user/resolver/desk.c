@@ -221,9 +221,10 @@ void desk_free(struct desk *desk)
 		return;
 	while (desk->socket_count) {
 		struct event *event = desk->sockets[--desk->socket_count];
-		auto_close int fd = event_get_fd(event);
+		int fd = event_get_fd(event);
 
 		event_free(event);
+		close(fd);
 	}
 	for (struct query *query = LIST_FIRST(&desk->queries), *next; query; query = next) {
 		next = LIST_NEXT(query, link);
