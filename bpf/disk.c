@@ -172,9 +172,11 @@ int BPF_PROG(demand_write, struct file *file, int mask)
 	if (!box || creds_are_borrowed())
 		return 0;
 	/* On Linux 6.1, sendfile and splice reach a socket with no other hook on the way. */
-	if (S_ISSOCK(file->f_inode->i_mode))
-		return hook_result(
-			spliced_judge(box, (__u64)PEEK(socket, address_of(file->private_data), sk)));
+	if (S_ISSOCK(file->f_inode->i_mode)) {
+		__u64 sock = (__u64)PEEK(socket, address_of(file->private_data), sk);
+
+		return hook_result(unix_stream_judge(box, sock) ?: spliced_judge(box, sock));
+	}
 
 	__u64 dentry = address_of(file->f_path.dentry);
 	if (!disk_limit(box) || !S_ISREG(file->f_inode->i_mode) ||

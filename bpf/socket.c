@@ -196,9 +196,9 @@ __noinline int spliced_judge(struct slot *box, __u64 sock)
 
 	struct attempt attempt = { .table = sandbox_table(box), .op = OP_SEND };
 	int family = PEEK(sock, sock, __sk_common.skc_family);
-	if (!is_internet(family))
-		return unix_stream_judge(box, sock);
-	if (PEEK(sock, sock, sk_type) != SOCK_STREAM)
+	const struct table_header *header = table_header(attempt.table);
+	if (!header || header->mode == MODE_AUDIT || !is_internet(family) ||
+	    PEEK(sock, sock, sk_type) != SOCK_STREAM)
 		return 0;
 
 	if (family == AF_INET)
@@ -209,7 +209,7 @@ __noinline int spliced_judge(struct slot *box, __u64 sock)
 	if (!attempt.peer.port || peer_is_loopback(&attempt.peer))
 		return 0;
 	peer_decide(box, &attempt, REACH_ESTABLISHED | REACH_REPLY);
-	return !attempt_is_allowed(&attempt) && peer_settle(box, &attempt) ? -EPERM : 0;
+	return !attempt_is_allowed(&attempt) && attempt_settle(box, &attempt) ? -EPERM : 0;
 }
 
 INLINE int send_judge(struct slot *box, struct sock *sock, struct msghdr *message)

@@ -45,7 +45,7 @@ int peer_settle(struct slot *box, struct attempt *attempt);
 /* Judges a write to a socket, which matters only for a connected unix one, once a label is set. */
 int unix_stream_judge(struct slot *box, __u64 sock);
 
-/* The same for a socket of any family, from a hook that has only its file. */
+/* The same for a TCP socket, from a hook that has only its file. */
 int spliced_judge(struct slot *box, __u64 sock);
 
 INLINE bool peer_is_v4(const struct peer *peer)

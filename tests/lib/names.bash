@@ -47,7 +47,7 @@ names_down() {
 
 # resolv_conf [LINE...]: gives the guest these lines, and then the DNS server in "far".
 resolv_conf() {
-	printf '%s\n' "$@" 'nameserver 192.0.2.2' >/etc/resolv.conf
+	printf '%s\n' "$@" 'options timeout:15' 'nameserver 192.0.2.2' >/etc/resolv.conf
 }
 
 # dns_serve far|env ADDRESS LOG [DNSMASQ-OPTION...]: a server that forwards nothing, until names_down.

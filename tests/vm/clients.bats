@@ -78,9 +78,8 @@ print(r.urlopen("https://api.example.com/page", context=ssl.create_default_conte
 
 @test "psql queries PostgreSQL" {
 	local programs=(/usr/lib/postgresql/*/bin)
-	install -d -o postgres data
-	setpriv --reuid postgres --regid postgres --clear-groups "${programs[0]}/initdb" -N -A trust --no-locale data >/dev/null
-	echo 'host all all 192.0.2.0/24 trust' >>data/pg_hba.conf
+	tar xf "$BUILD/tests/database.tar"
+	chown -R postgres data
 	far_start postgres setpriv --reuid postgres --regid postgres --clear-groups \
 		"${programs[0]}/postgres" -D data -h 192.0.2.2 -k '' -F
 	await_text "$NAMES/postgres.log" 'ready to accept'

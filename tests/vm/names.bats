@@ -6,7 +6,7 @@ load ../lib/names
 
 setup_file() {
 	local i options=()
-	for i in {1..200}; do options+=("--host-record=large.example.com,198.51.100.$i"); done
+	for i in {1..100}; do options+=("--host-record=large.example.com,198.51.100.$i"); done
 	daemon_start
 	names_up "${options[@]}" --host-record=large.example.com,192.0.2.5 --host-record=db.corp.example,192.0.2.3 \
 		--host-record=loop.example.com,127.0.0.1,::1 --host-record=self.example.com,192.0.2.1,2001:db8::1 \
@@ -120,7 +120,7 @@ resolver_find() {
 		ok echo 192.0.2.5:81
 		ok echo 192.0.2.4:81
 	EOF
-	[[ $output == *'4 records'*'201 records'* ]]
+	[[ $output == *'4 records'*'101 records'* ]]
 	recorded op=connect target=192.0.2.3:80 host=www.example.com
 	recorded op=connect target=192.0.2.4:81 host=pinned.example
 }

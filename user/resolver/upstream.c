@@ -16,6 +16,8 @@
 /* Short enough that a second server answers before a client's usual 5 s are up. */
 #define TRY_MS 2000
 #define TRIES 2
+/* Over TCP c-ares tries each server once, so there it waits longer. */
+#define STREAM_TRY_MS 8000
 
 struct watch {
 	LIST_ENTRY(watch) link;
@@ -30,6 +32,8 @@ struct upstream {
 	const char *name;
 	uint16_t type;
 	bool answered;
+	bool truncated;
+	bool streaming;
 	struct dns_answer *answer;
 	void (*done)(void *context);
 	void *context;
@@ -44,6 +48,8 @@ static void timer_set(struct upstream *upstream)
 	evtimer_add(upstream->timer, ares_timeout(upstream->channel, &most, &wait));
 }
 
+static bool question_send(struct upstream *upstream);
+
 static void on_ready(int fd, short what, void *context)
 {
 	struct upstream *upstream = context;
@@ -51,6 +57,11 @@ static void on_ready(int fd, short what, void *context)
 	if (!upstream->answered)
 		ares_process_fd(upstream->channel, what & EV_READ ? fd : ARES_SOCKET_BAD,
 				what & EV_WRITE ? fd : ARES_SOCKET_BAD);
+	if (upstream->truncated && !upstream->streaming) {
+		upstream->streaming = true;
+		if (question_send(upstream))
+			return;
+	}
 	if (upstream->answered)
 		upstream->done(upstream->context);
 	else
@@ -95,10 +106,32 @@ static void on_answer(void *context, int status, int timeouts, unsigned char *by
 	struct upstream *upstream = context;
 
 	upstream->answered = true;
+	upstream->truncated = bytes && length >= NS_HFIXEDSZ && ((const HEADER *)bytes)->tc;
 	if (bytes && length > 0)
 		dns_answer_read(bytes, length, upstream->name, upstream->type, upstream->answer);
 	else
-		upstream->answer->code = status == ARES_ENOTFOUND ? ns_r_nxdomain : ns_r_servfail;
+		*upstream->answer =
+			(struct dns_answer){ status == ARES_ENOTFOUND ? ns_r_nxdomain : ns_r_servfail };
+}
+
+static bool question_send(struct upstream *upstream)
+{
+	struct ares_options options = { .flags = upstream->streaming ? ARES_FLAG_USEVC : ARES_FLAG_IGNTC,
+					.timeout = upstream->streaming ? STREAM_TRY_MS : TRY_MS,
+					.tries = TRIES,
+					.sock_state_cb = on_socket_change,
+					.sock_state_cb_data = upstream };
+
+	if (upstream->channel)
+		ares_destroy(take_ptr(&upstream->channel));
+	if (ares_init_options(&upstream->channel, &options,
+			      ARES_OPT_FLAGS | ARES_OPT_TIMEOUTMS | ARES_OPT_TRIES |
+				      ARES_OPT_SOCK_STATE_CB) != ARES_SUCCESS)
+		return false;
+	upstream->answered = false;
+	ares_query(upstream->channel, upstream->name, ns_c_in, upstream->type, on_answer, upstream);
+	timer_set(upstream);
+	return true;
 }
 
 struct upstream *upstream_new(struct event_base *base, const char *name, uint16_t type,
@@ -108,10 +141,6 @@ struct upstream *upstream_new(struct event_base *base, const char *name, uint16_
 	if (!upstream)
 		return NULL;
 
-	struct ares_options options = { .timeout = TRY_MS,
-					.tries = TRIES,
-					.sock_state_cb = on_socket_change,
-					.sock_state_cb_data = upstream };
 	*upstream = (struct upstream){ .base = base,
 				       .timer = evtimer_new(base, on_ready, upstream),
 				       .name = name,
@@ -119,14 +148,10 @@ struct upstream *upstream_new(struct event_base *base, const char *name, uint16_
 				       .answer = answer,
 				       .done = done,
 				       .context = context };
-	if (!upstream->timer ||
-	    ares_init_options(&upstream->channel, &options,
-			      ARES_OPT_TIMEOUTMS | ARES_OPT_TRIES | ARES_OPT_SOCK_STATE_CB) != ARES_SUCCESS) {
+	if (!upstream->timer || !question_send(upstream)) {
 		upstream_free(upstream);
 		return NULL;
 	}
-	ares_query(upstream->channel, name, ns_c_in, type, on_answer, upstream);
-	timer_set(upstream);
 	return upstream;
 }
 
