@@ -37,12 +37,11 @@ __noinline __u64 mount_next(__u64 head, __u64 link)
 }
 
 /* Keeps the best decision so far in the attempt. Returns 1 when no other name could change it. */
-INLINE int name_try(struct attempt *attempt, __u64 mount)
+__noinline int name_weigh(struct attempt *attempt, __u64 mount, __u32 place)
 {
-	__u32 place = path_walk(attempt->table, START_FILE, mount, attempt->dentry, 0);
 	struct matcher m;
 
-	if (!(place & PLACE_FOUND) || !matcher_open(&m, attempt->table))
+	if (!attempt || !(place & PLACE_FOUND) || !matcher_open(&m, attempt->table))
 		return 0;
 
 	struct decision decision = match_ruling(&m, place)->access[ACCESS_WRITE];
@@ -66,17 +65,24 @@ struct name_search {
 
 static long name_step(__u32 index, struct name_search *search)
 {
-	__u64 mount = address_of(bpf_get_current_task_btf()->fs->pwd.mnt);
+	struct attempt *attempt = &search->attempt;
 
-	if (index) {
-		search->link = mount_next(search->head, search->link);
-		if (!search->link)
-			return 1;
-		mount = HOLDER(mount, mnt_instance, search->link) + OFFSET(mount, mnt);
-	} else if (PEEK(vfsmount, mount, mnt_sb) != PEEK(dentry, search->attempt.dentry, d_sb)) {
-		return 0;
-	}
-	return name_try(&search->attempt, mount);
+	search->link = mount_next(search->head, search->link);
+	if (!search->link)
+		return 1;
+
+	__u64 mount = HOLDER(mount, mnt_instance, search->link) + OFFSET(mount, mnt);
+	return name_weigh(attempt, mount, path_walk(attempt->table, START_FILE, mount, attempt->dentry, 0)) !=
+	       0;
+}
+
+INLINE bool is_decided_from_working_folder(struct attempt *attempt, struct dentry *dentry)
+{
+	struct vfsmount *mount = bpf_get_current_task_btf()->fs->pwd.mnt;
+	struct matcher m;
+
+	return address_of(mount->mnt_sb) == address_of(dentry->d_sb) && matcher_open(&m, attempt->table) &&
+	       name_weigh(attempt, address_of(mount), path_place(&m, mount, dentry));
 }
 
 INLINE int attribute_judge(struct slot *box, enum op op, struct dentry *dentry)
@@ -101,10 +107,11 @@ INLINE int attribute_judge(struct slot *box, enum op op, struct dentry *dentry)
 	attempt->decision.rule = RULE_UNRESOLVED + opaque_zero;
 	search.head = address_of(&system->s_mounts);
 	search.link = search.head;
-	bpf_loop(4096, name_step, &search, 0);
+	if (!is_decided_from_working_folder(attempt, dentry))
+		bpf_loop(4096, name_step, &search, 0);
 
 	if (is_kernel_interface(system->s_magic) || (op == OP_XATTR && is_device(inode->i_mode)) ||
-	    inode_guard(address_of(inode)) > (op == OP_TIMES && S_ISDIR(inode->i_mode) ? GUARD_FIXED : 0))
+	    file_guard(inode) > (op == OP_TIMES && S_ISDIR(inode->i_mode) ? GUARD_FIXED : 0))
 		attempt_guard(attempt);
 	else if (!attempt_is_allowed(attempt) && op == OP_TIMES &&
 		 stdio_holds(address_of(inode), FMODE_WRITE))

@@ -79,6 +79,8 @@ INLINE int change_judge(struct slot *box, enum op op, struct vfsmount *mount, st
 	}
 	if (!goes_ahead && op == OP_CREATE && creation_is_tentative())
 		return -ESTALE;
+	if (attempt_is_allowed(&attempt) && match_header(&m)->audit == AUDIT_DENIALS)
+		return 0;
 	if (attempt_is_allowed(&attempt) && change_is_known(box, dentry) && !op_makes_name(op) &&
 	    op != OP_UNLINK && op != OP_RMDIR)
 		attempt.flags |= ATTEMPT_KNOWN;

@@ -59,6 +59,15 @@ INLINE __u32 dentry_mode(struct dentry *dentry)
 	return inode ? inode->i_mode : 0;
 }
 
+/* The inode's enum guard, or 0. */
+INLINE __u32 file_guard(struct inode *inode)
+{
+	struct file_id id = { .inode = inode->i_ino, .device = inode->i_sb->s_dev };
+	const __u32 *guard = bpf_map_lookup_elem(&guards, &id);
+
+	return guard ? *guard : 0;
+}
+
 INLINE bool is_device(__u32 mode)
 {
 	return S_ISCHR(mode) || S_ISBLK(mode);
@@ -124,11 +133,11 @@ INLINE const struct ruling *change_decide(struct slot *box, struct attempt *atte
 					  __u32 place, struct dentry *dentry)
 {
 	const struct ruling *ruling = place_decide(attempt, m, place, ACCESS_WRITE);
-	__u64 inode = address_of(dentry->d_inode);
+	struct inode *inode = dentry->d_inode;
 
 	if (place & PLACE_INTERNAL)
 		return NULL;
-	if (is_kernel_interface(dentry->d_sb->s_magic) || (inode && inode_guard(inode)))
+	if (is_kernel_interface(dentry->d_sb->s_magic) || (inode && file_guard(inode)))
 		attempt_guard(attempt);
 	return ruling;
 }

@@ -48,9 +48,8 @@ INLINE int open_settle(struct slot *box, const struct matcher *m, struct file *f
 
 	if (is_device(inode->i_mode) || is_kernel_interface(inode->i_sb->s_magic))
 		special_judge(box, &attempt, mode);
-	else if (mode & FMODE_WRITE
-			 ? inode_guard(address_of(inode))
-			 : S_ISDIR(inode->i_mode) && inode_guard(address_of(inode)) == GUARD_CLOSED)
+	else if (mode & FMODE_WRITE ? file_guard(inode)
+				    : S_ISDIR(inode->i_mode) && file_guard(inode) == GUARD_CLOSED)
 		attempt_guard(&attempt);
 
 	/* /dev/stdout and its like open afresh a file that the task already holds. */

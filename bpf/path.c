@@ -214,20 +214,18 @@ static long walk_step(__u32 index, struct walk *w)
 	return walk_advance(w) != 0;
 }
 
-__noinline __u32 inode_guard(__u64 inode)
+INLINE bool is_closed(__u64 dentry)
 {
-	struct file_id id = file_id_of(inode);
-	__u32 *guard = bpf_map_lookup_elem(&guards, &id);
+	struct file_id id = file_id_of((__u64)PEEK(dentry, dentry, d_inode));
+	const __u32 *guard = bpf_map_lookup_elem(&guards, &id);
 
-	return guard ? *guard : 0;
+	return guard && *guard == GUARD_CLOSED;
 }
 
 /* cordon's folders are flat, and each is listed, so the first two steps up tell. */
 __noinline __u32 walk_closed(__u64 dentry)
 {
-	if (inode_guard((__u64)PEEK(dentry, dentry, d_inode)) == GUARD_CLOSED)
-		return PLACE_CLOSED;
-	return inode_guard((__u64)PEEK(dentry, dentry, d_parent, d_inode)) == GUARD_CLOSED ? PLACE_CLOSED : 0;
+	return is_closed(dentry) || is_closed((__u64)PEEK(dentry, dentry, d_parent)) ? PLACE_CLOSED : 0;
 }
 
 INLINE long mount_namespace(__u64 vfsmount)
@@ -239,33 +237,30 @@ INLINE long mount_namespace(__u64 vfsmount)
  */
 __noinline int folder_keep(__u32 table, __u64 mount, __u64 dentry, __u32 place, __u64 locks)
 {
-	struct task_struct *task = bpf_get_current_task_btf();
-	const struct table_header *header = table_header(table);
 	struct folder *entry = folder_entry(table, mount, dentry);
-	__u64 inode = (__u64)PEEK(dentry, dentry, d_inode);
-	const __u32 *death_count = folder_deaths_of(inode);
 
 	/* A file system that revalidates can give an inode a new name with no rename on this host. */
-	if (!header || !entry || !death_count || locks & 1 ||
-	    PEEK(dentry, dentry, d_flags) & DCACHE_OP_REVALIDATE)
+	if (!entry || locks & 1 || PEEK(dentry, dentry, d_flags) & DCACHE_OP_REVALIDATE)
 		return 0;
 
-	__u32 deaths = *death_count;
-	__u64 moves = moves_read(task);
 	__u32 sequence = entry->sequence & ~1U;
-	loads_order();
-	if (locks_read() != locks ||
-	    __sync_val_compare_and_swap(&entry->sequence, sequence, sequence + 1) != sequence)
+	if (__sync_val_compare_and_swap(&entry->sequence, sequence, sequence + 1) != sequence)
 		return 0;
 	entry->place = place;
-	entry->table_id = header->id;
-	entry->deaths = deaths;
-	entry->moves = moves;
 	entry->mount = mount;
 	entry->dentry = dentry;
-	entry->inode = inode;
-	entry->root = address_of(task->fs->root.dentry);
-	__sync_lock_test_and_set(&entry->sequence, sequence + 2);
+	entry->inode = (__u64)PEEK(dentry, dentry, d_inode);
+	entry->root = address_of(bpf_get_current_task_btf()->fs->root.dentry);
+	entry->moves = moves_read(bpf_get_current_task_btf());
+
+	const __u32 *deaths = folder_deaths_of(entry->inode);
+	entry->deaths = deaths ? *deaths : 0;
+	loads_order();
+
+	/* No table has the id 0. */
+	const struct table_header *header = locks_read() == locks ? table_header(table) : NULL;
+	entry->table_id = header ? header->id : 0;
+	__sync_fetch_and_add(&entry->sequence, 1);
 	return 0;
 }
 

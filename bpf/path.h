@@ -92,9 +92,6 @@ __u32 path_walk(__u32 table, __u32 how, __u64 mount, __u64 dentry, __u64 self);
  */
 __u32 name_match(__u32 table, __u32 cursor, __u64 name, __u32 length, __u32 stop);
 
-/* The enum guard of the inode at this address, or 0. */
-__u32 inode_guard(__u64 inode);
-
 /* A sequence count of the kernel's, which is odd during a change, and also if there is none to trust. */
 INLINE __u32 lock_read(__u64 address)
 {

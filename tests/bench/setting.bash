@@ -11,14 +11,12 @@ row() {
 
 # ratio A B: such as 1.25x.
 ratio() {
-	printf '%d.%02dx' $(($1 / $2)) $(($1 * 100 / $2 % 100))
+	awk -v a="$1" -v b="$2" 'BEGIN { if (b > 0) printf "%.2fx", a / b; else printf "?x" }'
 }
 
 # percent A B: how much more A is than B.
 percent() {
-	local tenths=$((($1 - $2) * 1000 / $2)) sign=+
-	((tenths >= 0)) || sign=- tenths=$((-tenths))
-	printf '%s%d.%d%%' "$sign" $((tenths / 10)) $((tenths % 10))
+	awk -v a="$1" -v b="$2" 'BEGIN { if (b > 0) printf "%+.1f%%", (a - b) * 100 / b; else printf "?%%" }'
 }
 
 # await COMMAND...
