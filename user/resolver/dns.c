@@ -3,6 +3,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -123,7 +124,7 @@ void dns_answer_read(const uint8_t *bytes, size_t length, const char *name, uint
 		return;
 
 	int code = ns_msg_getflag(message, ns_f_rcode);
-	strncat(owner, name, sizeof(owner) - 1);
+	snprintf(owner, sizeof(owner), "%s", name);
 	if (code == ns_r_nxdomain)
 		ret_answer->code = code;
 	else if (code == ns_r_noerror && aliases_follow(&message, owner, ret_answer) &&
