@@ -8,11 +8,11 @@ setup_file() { :; }
 
 @test "the command does not start, and the message gives the boot argument" {
 	run -125 confined --write . -- probe 'create started'
-	[[ $output == *lsm=*apparmor,bpf* && ! -e started ]]
+	[[ $output == *"lsm=$(</sys/kernel/security/lsm),bpf "* && ! -e started ]]
 	no_sandbox_is_left
 }
 
 @test "doctor fails, and gives the boot argument" {
 	run -1 cordon doctor
-	[[ $output == *lsm=*apparmor,bpf* ]]
+	[[ $output == *"lsm=$(</sys/kernel/security/lsm),bpf "* ]]
 }
