@@ -189,6 +189,7 @@ static int scribe_start(void *context, const char *sandbox_id, struct error *err
 	auto_message struct message reply = { 0 };
 	auto_close int fd = wire_connect(err);
 
+	cJSON_AddTrueToObject(request, "thorough");
 	int r = fd < 0 ? fd : wire_call(fd, &(struct message){ .json = request }, err, &reply);
 	if (r < 0)
 		return r;

@@ -17,6 +17,8 @@
 #define USER_CLIENTS_MAX 1280
 #define FIRST_REQUEST_WAIT_NS (30 * NS_PER_S)
 #define WATCH_BACKLOG_BYTES (1U << 20)
+/* More than the records that a full ring makes, which come at once when a sandbox ends. */
+#define THOROUGH_BACKLOG_BYTES (16U << 20)
 
 extern const struct request_kind *const requests_begin[] __asm__("__start_requests");
 extern const struct request_kind *const requests_end[] __asm__("__stop_requests");
@@ -189,7 +191,8 @@ static bool watcher_catch_up(struct client *client)
 {
 	char notice[64];
 
-	if (channel_backlog(client->channel) > WATCH_BACKLOG_BYTES)
+	if (channel_backlog(client->channel) >
+	    (client->thorough ? THOROUGH_BACKLOG_BYTES : WATCH_BACKLOG_BYTES))
 		return false;
 	if (client->skipped)
 		channel_send_text(client->channel, notice,
@@ -262,6 +265,7 @@ static int watch_handle(struct client *client, struct message *request, struct e
 	if (sandbox && !client->watched)
 		return error_set(err, -ENOMEM, "cannot watch");
 	client->watching = true;
+	client->thorough = sandbox && json_get_flag(request->json, "thorough");
 	LIST_INSERT_HEAD(&client->daemon->control->watchers, client, watch_link);
 	return 0;
 }

@@ -18,6 +18,7 @@ struct client {
 	/* For a client that watches the record. */
 	LIST_ENTRY(client) watch_link;
 	bool watching;
+	bool thorough; /* it would rather lag than skip records */
 	char *watched; /* a sandbox's name or id, or NULL for all that it may see */
 	uint64_t skipped;
 };
