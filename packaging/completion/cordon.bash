@@ -18,7 +18,7 @@ _cordon_sandboxes() {
 }
 
 _cordon_offer_policies() {
-	_cordon_offer base coding offline-data
+	_cordon_offer base safeguards coding offline-data
 	_cordon_offer_lines < <(compgen -f -- "$word")
 	compopt -o filenames 2>/dev/null
 }
@@ -38,7 +38,7 @@ _cordon_offer_values() {
 _cordon_offer_arguments() {
 	case $verb in
 	kill | freeze | thaw | detach | reload) _cordon_offer_lines < <(_cordon_sandboxes) ;;
-	run | learn) _cordon_offer_lines < <(compgen -c -- "$word") ;;
+	run | learn | srt) _cordon_offer_lines < <(compgen -c -- "$word") ;;
 	check) _cordon_offer_policies ;;
 	explain) _cordon_offer read write exec connect listen ;;
 	*) ((COMP_CWORD > 2)) || _cordon_offer_lines < <(sed -nE "s/^(Usage:)? +cordon $verb ([a-z]+) .*/\2/p" <<<"$help") ;;

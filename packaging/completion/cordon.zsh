@@ -9,7 +9,7 @@ _cordon_sandboxes() {
 }
 
 _cordon_policies() {
-	_alternative 'presets:preset:(base coding offline-data)' 'files:file:_files'
+	_alternative 'presets:preset:(base safeguards coding offline-data)' 'files:file:_files'
 }
 
 # Adds to `specs` an option of each line of the help.
@@ -56,7 +56,7 @@ _cordon() {
 	_cordon_options
 	case $verb in
 	kill | freeze | thaw | detach | reload) specs+=('*:sandbox:_cordon_sandboxes') ;;
-	run | learn) specs+=('(-)1:command:_command_names -e' '*:argument:_files') ;;
+	run | learn | srt) specs+=('(-)1:command:_command_names -e' '*:argument:_files') ;;
 	check) specs+=('*:policy:_cordon_policies') ;;
 	explain) specs+=('1:access:(read write exec connect listen)' '2:target:_files') ;;
 	esac

@@ -23,7 +23,7 @@ A host is a name, *\*.name*, an address or a range, with *:PORT* or for any port
 
 *extends*
 	Presets or files to build on; *["base"]* by default. The presets are *base*,
-	*coding* and *offline-data*.
+	*safeguards*, *coding* and *offline-data*.
 
 *mode*
 	*deny* (the default) refuses a call, *kill* also kills the sandbox, and *audit*

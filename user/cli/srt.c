@@ -119,7 +119,7 @@ static int srt_main(int argc, char **argv)
 {
 	static const struct argp_option options[] = {
 		{ "settings", 's', "FILE", 0, "The settings (default: ~" SETTINGS_IN_HOME ")" },
-		{ NULL, 'c', "STRING", 0, "Run STRING with the shell" },
+		{ "command", 'c', "STRING", 0, "Run STRING with the shell" },
 		{ "control-fd", OPTION_CONTROL_FD, "N", 0,
 		  "Take new settings from descriptor N, one a line" },
 		{ "debug", 'd', NULL, 0,
