@@ -1,7 +1,7 @@
 // The panel that explains an event, a sandbox or a kill.
 import { byId, make, setText, typed } from "./dom.js";
 import { store } from "./store.js";
-import { badgeOf, clock, count, ending, gist, isKill, pairs, size, span } from "./words.js";
+import { badgeOf, clock, commandLine, count, ending, gist, isKill, pairs, size, span } from "./words.js";
 
 /** @typedef {import("./store.js").Sandbox} Sandbox */
 
@@ -131,7 +131,7 @@ export function sandboxShow(sandbox) {
       Outcome: end ? ending(end) : sandbox.state,
       Cause: violation ? `${violation.op} ${violation.target}` : cause && gist(cause).join(" "),
       "Time to kill": end?.kill_us !== undefined && span(end.kill_us / 1000),
-      Command: sandbox.command?.join(" "),
+      Command: commandLine(sandbox.command),
       User: sandbox.user,
       Policy: sandbox.policy && `${sandbox.policy}, in ${sandbox.mode} mode`,
       "Data labels": sandbox.sensitive.join(", "),

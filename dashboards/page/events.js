@@ -130,7 +130,7 @@ function rowsShow() {
 
 function statusShow() {
   const waiting = held ? `Paused, with ${count(store.lines - held.lines)} newer. ` : "";
-  setText(byId("events-status"), `${waiting}${plural(matches.length, "line")} in view. Open one to see its rule.`);
+  setText(byId("events-status"), `${waiting}${plural(matches.length, "line")}. Open a denial to see its rule.`);
   paintedLines = store.lines;
 }
 

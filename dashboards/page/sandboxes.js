@@ -1,7 +1,7 @@
 // The table of sandboxes. Rows change in place, so that the focus and a click in progress survive.
 import { arrange, byId, make, setText, typed } from "./dom.js";
 import { isActive, store } from "./store.js";
-import { basename, count, pairs, size, span, visible } from "./words.js";
+import { basename, commandLine, count, pairs, size, span, visible } from "./words.js";
 
 /**
  * @typedef {import("./store.js").Sandbox} Sandbox
@@ -11,7 +11,8 @@ import { basename, count, pairs, size, span, visible } from "./words.js";
  */
 
 const ROWS_MOST = 200;
-const ENDED_SHOWN = 3;
+/** Sandboxes that simply ended only fill the table up to this. */
+const ROWS_LEAST = 4;
 
 const search = typed("sandbox-search", HTMLInputElement);
 /** @type {WeakMap<Sandbox, ReturnType<typeof rowMake>>} */
@@ -106,7 +107,7 @@ function rowShow(sandbox) {
   const first = active ? (sandbox.state === "frozen" ? "Thaw" : "Freeze") : sandbox.state === "killed" ? "See why" : "Details";
 
   rows.set(sandbox, row);
-  setText(row.about, [pairs(sandbox.labels), sandbox.command?.join(" ").slice(0, 200)].filter(Boolean).join(" · "));
+  setText(row.about, [pairs(sandbox.labels), commandLine(sandbox.command).slice(0, 200)].filter(Boolean).join(" · "));
   setText(row.state, sandbox.state);
   row.state.className = `badge ${sandbox.state}`;
   setText(row.policy, basename(sandbox.policy));
@@ -135,14 +136,15 @@ export function sandboxesShow() {
     ({ name, id, state, policy, labels, sensitive }) =>
       !wanted || `${name} ${id} ${state} ${policy} ${pairs(labels)} ${sensitive}`.toLowerCase().includes(wanted),
   );
-  const shown = matches.slice(0, Math.min(ROWS_MOST, wanted ? Infinity : active.length + killed.length + ENDED_SHOWN));
+  const room = wanted ? Infinity : Math.max(active.length + killed.length, ROWS_LEAST);
+  const shown = matches.slice(0, Math.min(room, ROWS_MOST));
   const more = matches.length - shown.length;
 
   arrange(byId("sandboxes"), shown.map(rowShow));
   byId("sandboxes-head").hidden = !shown.length;
   byId("sandboxes-empty").hidden = !store.known || store.sandboxes.size > 0;
   byId("sandboxes-more").hidden = !more && !(wanted && !shown.length);
-  setText(byId("sandboxes-more"), more ? `${count(more)} more: search to find one.` : "No sandbox matches.");
+  setText(byId("sandboxes-more"), more ? `${count(more)} more, which a search will find.` : "No sandbox matches.");
 }
 
 /**

@@ -77,6 +77,14 @@ export function basename(path = "") {
   return path.slice(path.lastIndexOf("/") + 1);
 }
 
+/**
+ * Quotes the arguments that a reader could not otherwise tell apart.
+ * @param {string[]} [command]
+ */
+export function commandLine(command = []) {
+  return command.map((word) => (/^[^\s"']+$/.test(word) ? word : JSON.stringify(word))).join(" ");
+}
+
 /** @param {Record<string, string>} [labels] */
 export function pairs(labels = {}) {
   return Object.entries(labels).map(([key, value]) => `${key}=${value}`).join(" ");
@@ -118,7 +126,7 @@ export function gist(line) {
     case "event":
       return [line.to ? `${line.target} → ${line.to}` : (line.target ?? ""), eventAside(line)];
     case "start":
-      return [line.command?.join(" ") || "Attached", `under ${basename(line.policy?.source) || "its policy"}`];
+      return [commandLine(line.command) || "Attached", `under ${basename(line.policy?.source) || "its policy"}`];
     case "policy":
       return [`Reloaded ${line.policy?.source ?? "its policy"}`, `by ${line.sudo_user ?? line.caller}`];
     case "action":

@@ -23,6 +23,8 @@ static const char *const verdicts[] = { "allow", "audit", "kill", "deny" };
 static const char *const reasons[] = { "operator", "timeout", "violation" };
 static const char *const states[] = { "frozen", "killed", "running" };
 
+static const char *const workers[] = { "resolver", "gateway", "metrics-server" };
+
 static const uint64_t kill_bounds_us[] = { 1000,   2500,   5000,   10000,   25000,   50000,
 					   100000, 250000, 500000, 1000000, 2500000, 10000000 };
 
@@ -208,21 +210,21 @@ static void kills_add(struct buffer *out)
 			  counts.kills_us / 1e6, counts.kills_timed);
 }
 
-/* Each user has a gateway of their own, and a series may be given only once. */
-static void workers_add(struct buffer *out, const char *family, bool restarts)
+/* Several workers may have one verb, and a series can be given only once. */
+static void workers_add(struct buffer *out, const char *name, bool restarts, const char *help)
 {
-	for (const struct worker *worker = worker_first(); worker; worker = LIST_NEXT(worker, link)) {
-		const struct worker *last = worker;
-		uint64_t value = !restarts;
+	family_add(out, name, help);
+	for (size_t i = 0; i < ARRAY_SIZE(workers); i++) {
+		uint64_t deaths = 0;
+		bool up = true;
 
-		for (const struct worker *like = worker_first(); like; like = LIST_NEXT(like, link)) {
-			if (strcmp(like->verb, worker->verb) != 0)
-				continue;
-			value = restarts ? value + like->restarts : value && like->channel;
-			last = like;
+		for (const struct worker *worker = worker_first(); worker; worker = LIST_NEXT(worker, link)) {
+			if (strcmp(worker->verb, workers[i]) == 0) {
+				deaths += worker->restarts;
+				up &= worker->channel != NULL;
+			}
 		}
-		if (last == worker)
-			sample_add(out, family, "worker", worker->verb, value);
+		sample_add(out, name, "worker", workers[i], restarts ? deaths : up);
 	}
 }
 
@@ -230,11 +232,9 @@ static void health_add(struct buffer *out, const struct daemon *daemon)
 {
 	struct audit_health audit = audit_log_health(daemon->log);
 
-	family_add(out, "worker_up", "Whether a helper process, such as the resolver, is running.");
-	workers_add(out, "worker_up", false);
-	family_add(out, "worker_restarts_total", "Times that a helper process has died.");
-	workers_add(out, "worker_restarts_total", true);
-
+	workers_add(out, "worker_up", false,
+		    "0 while a worker that is needed, such as the resolver, is down.");
+	workers_add(out, "worker_restarts_total", true, "Times that a worker has died.");
 	single_add(out, "audit_sequence", audit.seq, "The number of the last record made.");
 	single_add(out, "audit_unwritten_records_total", audit.unwritten, "Records that the disk refused.");
 	single_add(out, "audit_failing", audit.failing, "Whether the disk is refusing records now.");
