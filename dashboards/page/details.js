@@ -59,6 +59,7 @@ function eventShow(line) {
       Host: line.host,
       Addresses: line.addresses?.join(", "),
       API: line.api,
+      Cause: line.cause,
       Status: line.status?.toString(),
       Sent: line.request_bytes !== undefined && size(line.request_bytes),
       Received: line.response_bytes !== undefined && size(line.response_bytes),
@@ -86,7 +87,7 @@ function timeline({ story, start, kill }) {
     const when = kill && line !== kill ? `${ms < 0 ? "−" : "+"}${span(Math.abs(ms))}` : clock(line.time);
 
     return make("li", tone, make("span", "muted", when), make("span", `badge ${tone}`, word),
-      make("span", "", line.op ?? line.type), make("span", "mono", gist(line).join(" ").slice(0, 240)));
+      make("span", "", line.op ?? line.type), make("span", "mono", gist(line).filter(Boolean).join(" · ").slice(0, 240)));
   });
   return items.length ? make("ol", "timeline", ...items) : make("p", "", "Nothing has been heard from it lately.");
 }

@@ -26,6 +26,7 @@ interface Line {
   label?: string;
   addresses?: string[];
   api?: string;
+  cause?: string;
   status?: number;
   request_bytes?: number;
   response_bytes?: number;

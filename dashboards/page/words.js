@@ -150,7 +150,7 @@ function eventAside(event) {
     event.host,
     event.api,
     event.status && `→ ${event.status}`,
-    event.response_bytes !== undefined && `${size(event.request_bytes ?? 0)} out, ${size(event.response_bytes)} back`,
+    event.response_bytes !== undefined && `(${size(event.request_bytes ?? 0)} out, ${size(event.response_bytes)} back)`,
     event.addresses?.length && `→ ${event.addresses.join(", ")}`,
     event.label && `labelled ${event.label}`,
     event.count && `×${count(event.count)}`,

@@ -1,7 +1,9 @@
 // Opens the page in headless Chromium, and fails a test during which the page complains or calls another host.
 import assert from "node:assert/strict";
 import { execFile } from "node:child_process";
+import { once } from "node:events";
 import { existsSync } from "node:fs";
+import { connect, createServer } from "node:net";
 import { delimiter, join } from "node:path";
 import { promisify } from "node:util";
 import { chromium } from "playwright-core";
@@ -19,6 +21,29 @@ export async function tell(cue) {
 
 export async function screenshot(page, name, options) {
   if (process.env.SCREENSHOTS) await page.screenshot({ path: join(process.env.SCREENSHOTS, `${name}.png`), ...options });
+}
+
+/**
+ * The guest's forwarded port queues one connection and drops the rest, and a browser opens six at once. This
+ * passes them on in turn, each once the last has begun its reply. Returns the address to use in place of `url`.
+ */
+export async function tunnelOpen(url) {
+  const address = new URL(url);
+  const port = Number(address.port);
+  let turn = Promise.resolve();
+  const pass = (client) =>
+    new Promise((next) => {
+      const guest = connect(port, "127.0.0.1");
+      guest.once("data", next).on("close", next).on("error", () => client.destroy());
+      client.on("close", () => guest.destroy()).pipe(guest).pipe(client);
+    });
+  const server = createServer((client) => {
+    client.on("error", () => {}).once("readable", () => (turn = turn.then(() => client.readableLength && pass(client))));
+  });
+
+  await once(server.listen(0, "127.0.0.1").unref(), "listening");
+  address.port = server.address().port;
+  return address.href;
 }
 
 function chromiumFind() {

@@ -1,14 +1,13 @@
 // The browser's half of tests/boot/dashboard.bats: node tests/web/page.mjs SCENE
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
-import { screenshot, tell, withPage } from "./browser.mjs";
+import { screenshot, tell, tunnelOpen, withPage } from "./browser.mjs";
 import { flood } from "./flood.mjs";
 
 const MARKUP = "/srv/<img src=x onerror=alert(1)>";
-const url = readFileSync(`${process.env.STAGE}/url`, "utf8").trim();
+const url = await tunnelOpen(readFileSync(`${process.env.STAGE}/url`, "utf8").trim());
 
 const linesOf = (text) => text.trim().split("\n").map((line) => JSON.parse(line));
-const records = async (options = "") => linesOf(await tell(`cordon audit export --format jsonl ${options}`));
 const row = (page, name) => page.locator("#sandboxes .sandbox", { hasText: name });
 const events = (page, text) => page.locator("#events .event:visible", { hasText: text });
 const button = (page, name) => page.getByRole("button", { name, exact: true });
@@ -53,7 +52,7 @@ async function live(page) {
   await page.locator("#filter-kind").selectOption("request");
   await events(page, "DELETE /branches/main").waitFor();
   await page.locator("#filter-verdict").selectOption("allow");
-  await shows(events(page, "GET /pulls/12"), /forge → 200 0 B out, \d+ B back/);
+  await shows(events(page, "GET /pulls/12"), /forge → 200 \(0 B out, \d+ B back\)/);
 }
 
 async function explain(page) {
@@ -64,7 +63,7 @@ async function explain(page) {
   await page.locator("#events").focus();
   await page.keyboard.press("ArrowDown");
   await page.keyboard.press("Enter");
-  await shows(details, /Denied: read.*files\.deny \S+\.ssh.*review\.json:2.*remove "\S+\.ssh" from files\.deny/);
+  await shows(details, /Denied: read.*files\.deny \S+\.ssh.*review\.json:2.*remove "\S+\.ssh" from files\.deny/s);
   await screenshot(page, "denial");
   await page.keyboard.press("Escape");
   await page.locator("#hosts button", { hasText: "paste.example" }).click();
@@ -145,7 +144,8 @@ async function outage(page) {
 }
 
 async function floodPour() {
-  const samples = (await records()).filter(({ type, verdict }) => type === "event" && verdict !== "kill");
+  const records = linesOf(await tell("cordon audit export --format jsonl"));
+  const samples = records.filter(({ type, verdict }) => type === "event" && verdict !== "kill");
   const sandboxes = JSON.parse(await tell("cordon ps --json"));
 
   await tell("cordon kill --all");
@@ -154,3 +154,4 @@ async function floodPour() {
 
 const scene = process.argv[2];
 await (scene === "flood" ? floodPour() : withPage(url, { live, explain, switch: switchUse, outage }[scene]));
+process.exit(0);
