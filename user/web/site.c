@@ -70,14 +70,13 @@ static int parameter_add(cJSON *errand, const char *key, const char *value, stru
 {
 	uint64_t since_ns;
 
-	if (strcmp(key, "sandbox") == 0 && is_made_of(value, DIGITS "abcdef", 16))
+	if ((strcmp(key, "sandbox") == 0 && is_made_of(value, DIGITS "abcdef", 16)) ||
+	    (strcmp(key, "format") == 0 && export_format_find(value, err)))
 		json_set_text(errand, key, value);
 	else if (strcmp(key, "after") == 0 && is_made_of(value, DIGITS, 15))
 		json_set_number(errand, key, strtoull(value, NULL, 10));
 	else if (strcmp(key, "since") == 0 && when_parse(value, when_now_ns(), err, &since_ns) == 0)
 		json_set_number(errand, "since_ms", since_ns / NS_PER_MS);
-	else if (strcmp(key, "format") == 0 && export_format_find(value, err))
-		json_set_text(errand, key, value);
 	else
 		return error_say(err, -EINVAL, "the parameter \"%.32s\" is unknown, or its value is wrong",
 				 key);
