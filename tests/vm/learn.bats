@@ -132,3 +132,17 @@ replayed() {
 	holds "$OUT" INCOMPLETE
 	holds "$POLICY" '// INCOMPLETE'
 }
+
+@test "thousands of events that come at once are all heard" {
+	mkdir out
+	cordon learn -o "$POLICY" -- bash -c 'echo ready; until [[ -e go ]]; do :; done
+		for i in {1..2500}; do : >out/$i; done; echo made' >"$OUT" 2>&1 3>&- &
+	LAUNCHER=$!
+	await_text "$OUT" ready
+	daemon_signal STOP
+	: >go
+	await_text "$OUT" made
+	daemon_signal CONT
+	ends_with 0
+	holds "$POLICY" '"write": ["./out"]'
+}
