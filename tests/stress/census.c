@@ -13,8 +13,8 @@
 #include <sys/socket.h>
 #include <time.h>
 
-/* Tables by descriptor and by slot stay at their largest size. */
-#define HIGH_WATER_KB 2
+/* The heap does not shrink after a crowd. A leak shows in crowd.c, which weighs the same crowd twice. */
+#define HIGH_WATER_KB 8
 #define TICK_US 1100000
 #define MAPS_DIR PIN_DIR "/" PIN_MAPS
 
