@@ -17,7 +17,7 @@ INSTALLED_FILES = \
 	packaging/completion/cordon.bash:$(DATADIR)/bash-completion/completions/cordon \
 	packaging/completion/cordon.zsh:$(DATADIR)/zsh/$(if $(filter /usr,$(PREFIX)),vendor-completions,site-functions)/_cordon \
 	$(foreach file,$(wildcard policies/*.json dashboards/*.*),$(file):$(DATADIR)/cordon/$(file)) \
-	$(foreach file,$(wildcard README.md LICENSE* docs/*.md),$(file):$(DATADIR)/doc/cordon/$(notdir $(file)))
+	$(foreach file,$(wildcard README.md LICENSE*) $(shell find docs -type f),$(file):$(DATADIR)/doc/cordon/$(file:docs/%=%))
 man_path = $(DESTDIR)$(DATADIR)/man/man$(subst .,,$(suffix $(1)))/$(1)
 
 .PHONY: install uninstall deb test-debs

@@ -56,7 +56,7 @@ let rateMark;
 
 /** @param {Sandbox} sandbox */
 export function isActive(sandbox) {
-  return sandbox.state === "running" || sandbox.state === "frozen";
+  return ["running", "frozen", "waiting"].includes(sandbox.state);
 }
 
 /**

@@ -81,17 +81,17 @@ service_make() {
 
 @test "a unit with a network of its own gets names from an unprivileged worker, and can be reloaded" {
 	names_up
-	POLICY=/etc/cordon/bot.json policy '"mode": "kill", "files": {"read": ["/etc/passwd", "/etc/group"]}' \
+	POLICY=/etc/cordon/bot.json policy '"files": {"read": ["/etc/passwd", "/etc/group"]}' \
 		'"network": {"allow": ["api.example.com"], "unix": ["/run/systemd/journal/stdout"]}'
-	rm /etc/systemd/system/bot.service.d/zzz.conf
+	rm -f /etc/systemd/system/bot.service.d/zzz.conf
 	service_make PrivateNetwork=yes "ExecStart=/usr/local/bin/probe 'resolve api.example.com' pause" \
-		"ExecReload=/usr/local/bin/probe 'await /'"
+		"ExecReload=/usr/local/bin/probe 'EACCES read /etc/hostname'"
 	systemctl start bot
 	await_text "$OUT" 'ok resolve api.example.com'
 	daemon_is_running
 	pgrep --parent "$DAEMON" --uid cordon --full resolver
-	systemctl reload bot || { cordon audit export --sandbox bot.service --verdict deny,kill | tail -n 8; false; }
-	holds "$OUT" 'ok await /'
+	systemctl reload bot
+	holds "$OUT" 'EACCES read /etc/hostname'
 	systemctl stop bot
 }
 

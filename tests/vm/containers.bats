@@ -62,8 +62,6 @@ contained() {
 	await_text "$OUT" 'read /data/open'
 	policy '"files": {"read": ["/data"]}'
 	cordon reload "$NAME" --policy "$POLICY"
-	run crun exec "$NAME" /probe 'read /secret' 'read /data/open'
-	echo "# crun exec: $status $output" >&3
 	: >volume/go
 	ends_with 0
 }
@@ -89,7 +87,7 @@ contained() {
 	lacks "$SERVED" leak
 }
 
-@test "the runtime for Docker adds the hook to runc's containers" {
+@test "the runtime for Docker adds the hook to runc's containers, and exec is bound too" {
 	bundle_make
 	policy '"files": {"read": ["/probe", "/data"]}'
 	bundle_configure '' <<<$'EACCES read /secret\nok read /data/open\npause'
@@ -99,7 +97,6 @@ contained() {
 	"${runtime[@]}" start "$NAME"
 	await_text "$OUT" 'ok read /data/open'
 	holds "$OUT" 'EACCES read /secret'
-	run runc --root "$WORK/runc" exec "$NAME" /probe 'read /secret' 'read /data/open'
-	echo "# runc exec: $status $output" >&3
+	run -0 "${runtime[@]}" exec "$NAME" /probe 'EACCES read /secret' 'ok read /data/open'
 	"${runtime[@]}" delete --force "$NAME"
 }
