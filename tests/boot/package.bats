@@ -79,19 +79,15 @@ service_make() {
 	lacks "$OUT" 'read secret'
 }
 
-@test "a unit with a network of its own gets names from an unprivileged worker, and can be reloaded" {
+@test "a unit with a network of its own gets names from an unprivileged worker" {
 	names_up
-	POLICY=/etc/cordon/bot.json policy '"files": {"read": ["/etc/passwd", "/etc/group"]}' \
-		'"network": {"allow": ["api.example.com"], "unix": ["/run/systemd/journal/stdout"]}'
+	POLICY=/etc/cordon/bot.json policy '"network": {"allow": ["api.example.com"]}'
 	rm -f /etc/systemd/system/bot.service.d/zzz.conf
-	service_make PrivateNetwork=yes "ExecStart=/usr/local/bin/probe 'resolve api.example.com' pause" \
-		"ExecReload=/usr/local/bin/probe 'EACCES read /etc/hostname'"
+	service_make PrivateNetwork=yes "ExecStart=/usr/local/bin/probe 'resolve api.example.com' pause"
 	systemctl start bot
 	await_text "$OUT" 'ok resolve api.example.com'
 	daemon_is_running
 	pgrep --parent "$DAEMON" --uid cordon --full resolver
-	systemctl reload bot
-	holds "$OUT" 'EACCES read /etc/hostname'
 	systemctl stop bot
 }
 

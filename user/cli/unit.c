@@ -13,7 +13,7 @@
 #define SHOWN_BYTES_MAX (16U << 20)
 #define PROPERTIES                                                                                           \
 	"--property=LoadState,ControlGroup,MainPID,User,UID,WorkingDirectory,RootDirectory,RootImage,"       \
-	"ExecStartPre,ExecStart"
+	"ExecStartPre,ExecStart,ExecStartPost,ExecReload,ExecStop"
 
 /* Gives KEY=VALUE lines, each ended by a NUL. */
 static int properties_read(const char *unit, struct error *err, struct buffer *shown)
@@ -121,6 +121,17 @@ static int view_foresee(const char *unit, const struct buffer *shown, struct err
 	return 0;
 }
 
+static void commands_warn(const struct buffer *shown)
+{
+	static const char *const keys[] = { "ExecStartPost", "ExecReload", "ExecStop" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
+		if (property(shown, keys[i], "")[0])
+			complain("warning: %s= may fail, or in `kill` mode kill the unit: systemd sets it up "
+				 "inside the guarded cgroup",
+				 keys[i]);
+}
+
 int unit_describe(const char *unit, struct attachment *attachment, struct error *err, pid_t *ret_main)
 {
 	auto_buffer struct buffer shown = { 0 };
@@ -139,6 +150,7 @@ int unit_describe(const char *unit, struct attachment *attachment, struct error 
 
 	buffer_add_text(&attachment->cgroup, property(&shown, "ControlGroup", ""));
 	attachment->natural_name = unit;
+	commands_warn(&shown);
 	*ret_main = (pid_t)strtol(property(&shown, "MainPID", ""), NULL, 10);
 	if (!attachment->next_exec)
 		return 0;
