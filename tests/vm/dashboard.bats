@@ -185,6 +185,7 @@ metric_is() {
 }
 
 @test "a flood of allowed events hides no denial from a new page, and a large export is whole" {
+	TZ=UTC printf -v since '%(%FT%TZ)T'
 	plant secret out/first
 	calls --write out <<-EOF
 		EACCES read secret
@@ -197,8 +198,8 @@ metric_is() {
 	grep -q "$WORK/secret" stream
 	run ! grep -q "$WORK/out/file1\"" stream
 
-	curl -sf -X POST -o exported "http://127.0.0.1:$PORT${BASE}export?format=jsonl"
-	cordon audit export --format jsonl | cmp -n "$(stat -c %s exported)" - exported
+	curl -sf -X POST -o exported "http://127.0.0.1:$PORT${BASE}export?format=jsonl&since=$since"
+	cordon audit export --format jsonl --since "$since" | cmp -n "$(stat -c %s exported)" - exported
 	grep -q '"action":"export"' exported
 }
 
