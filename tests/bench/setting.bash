@@ -56,7 +56,8 @@ tree_make() {
 tools_localize() {
 	[[ $(stat -f -c %T /usr) == overlayfs && -d /scratch ]] || return 0
 	local folder root=$work/root
-	mkdir "$root"
+	mkdir -p "$root"
+	localize=''
 	strace -f -qq -e trace=%file -e status=successful -o "$root/trace" bash -c "$1" >/dev/null 2>&1
 	grep -oE '"/(usr|lib|lib64|bin)/[^"]*"' "$root/trace" | tr -d '"' | sed -E 's#^/(lib|lib64|bin)/#/usr/\1/#' |
 		sort -u | while read -r path; do [[ ! -f $path || $path == /usr/local/* ]] || echo "$path"; done >"$root/list"
