@@ -2,6 +2,8 @@
 # shellcheck disable=SC2154,SC2034 # tests/bench/run sets the sizes and places
 # The benchmark's parts. PART_bare runs before cordon is loaded, and PART_report after.
 
+declare -A bare
+
 open_bare() {
 	bare[open]=$(measure open "$file")
 	bare[cold]=$(measure renaming "$file" other 1)
