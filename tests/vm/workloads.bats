@@ -154,7 +154,7 @@ press() {
 	echo 'module.exports = "hello";' >package/index.js
 	tar czf greeting.tgz package
 	echo '{}' | as_agent tee package.json
-	works <<<'npm install --fetch-retries=0 ./greeting.tgz'
+	works <<<'npm install ./greeting.tgz'
 	holds node_modules/greeting/index.js hello
 }
 
