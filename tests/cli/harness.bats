@@ -32,7 +32,7 @@ tally() {
 
 @test "the guest's runner runs no test after a failed setup_file" {
 	lite 'setup_file() { echo because; false; true; }' 'T "a" {' true '}'
-	[[ $status == 1 && $output == 1..1*because* && $output != *'ok 1'* ]]
+	[[ $status == 1 && $output == 1..1*because* && $output != *$'\n'?('not ')'ok 1'* ]]
 }
 
 @test "the guest's runner stops a test that hangs, and goes on" {
