@@ -72,8 +72,8 @@ static long name_step(__u32 index, struct name_search *search)
 		return 1;
 
 	__u64 mount = HOLDER(mount, mnt_instance, search->link) + OFFSET(mount, mnt);
-	return name_weigh(attempt, mount, path_walk(attempt->table, START_FILE, mount, attempt->dentry, 0)) !=
-	       0;
+	__u32 place = path_walk(attempt->table, START_FILE, mount, attempt->dentry, 0);
+	return loop_result(name_weigh(attempt, mount, place));
 }
 
 INLINE bool is_decided_from_working_folder(struct attempt *attempt, struct dentry *dentry)

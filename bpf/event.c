@@ -107,12 +107,12 @@ struct printing {
 
 static long small_step(__u32 index, struct printing *job)
 {
-	return small_advance(&job->printer, job->record) != 0;
+	return loop_result(small_advance(&job->printer, job->record));
 }
 
 static long large_step(__u32 index, struct printing *job)
 {
-	return large_advance(&job->printer, job->record) != 0;
+	return loop_result(large_advance(&job->printer, job->record));
 }
 
 /* Fills the text of a reserved event. Returns 1 if some did not fit. */

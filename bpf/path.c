@@ -59,7 +59,7 @@ __noinline int name_advance(struct reading *r)
 
 static long name_step(__u32 index, struct reading *r)
 {
-	return name_advance(r) != 0;
+	return loop_result(name_advance(r));
 }
 
 __noinline __u32 name_match(__u32 table, __u32 cursor, __u64 name, __u32 length, __u32 stop)
@@ -211,7 +211,7 @@ __noinline int walk_advance(struct walk *w)
 
 static long walk_step(__u32 index, struct walk *w)
 {
-	return walk_advance(w) != 0;
+	return loop_result(walk_advance(w));
 }
 
 INLINE bool is_closed(__u64 dentry)

@@ -69,6 +69,13 @@ INLINE int hook_result(int result)
 	return wide < -4095 ? -EPERM : (int)wide;
 }
 
+/* A bpf_loop callback must return 0 or 1. Clang sees that a function does so; the verifier does not. */
+INLINE long loop_result(int done)
+{
+	barrier_var(done);
+	return done != 0;
+}
+
 INLINE __u64 mix(__u64 sum, __u64 value)
 {
 	sum = (sum ^ value) * 0x9e3779b97f4a7c15ULL;

@@ -20,7 +20,7 @@ INSTALLED_FILES = \
 	$(foreach file,$(wildcard README.md LICENSE*) $(shell find docs -type f),$(file):$(DATADIR)/doc/cordon/$(file:docs/%=%))
 man_path = $(DESTDIR)$(DATADIR)/man/man$(subst .,,$(suffix $(1)))/$(1)
 
-.PHONY: install uninstall deb test-debs
+.PHONY: install uninstall deb
 
 $(BUILD)/man/%: packaging/man/%.scd packaging/man/verbs $(BUILD)/cordon
 	@mkdir -p $(@D)
@@ -49,23 +49,3 @@ deb: $(PROGRAM) $(MAN_PAGES:%=$(BUILD)/man/%)
 	rm -rf $(DEB_DIR)/deb
 	umask 022 && $(MAKE) -s install PREFIX=/usr DESTDIR=$(DEB_DIR)/deb/root
 	packaging/deb/build $(DEB_DIR)/deb $(DEB_VERSION) $(DEB_DIR)
-
-# For the test of an upgrade: a later package, whose BPF object is this one's with a constant added.
-NEXT := $(BUILD)/tests/next
-
-$(NEXT)/generated/cordon.skel.h: $(BPF_OBJECTS)
-	@mkdir -p $(@D)
-	echo 'const volatile int next_build = 1;' | $(CLANG) $(BPF_FLAGS) -x c -c -o $(NEXT)/mark.o -
-	$(BPFTOOL) gen object $(NEXT)/cordon.bpf.o $^ $(NEXT)/mark.o
-	$(BPFTOOL) gen skeleton $(NEXT)/cordon.bpf.o name cordon_bpf >$@
-
-$(NEXT)/cordon: $(NEXT)/generated/cordon.skel.h $(OBJECTS)
-	$(CC) -isystem $(<D) $(USER_FLAGS) $(CFLAGS) $(LDFLAGS) -o $@ user/kernel/load.c \
-		$(filter-out %/kernel/load.o,$(OBJECTS)) $(USER_LIBS)
-
-test-debs: $(NEXT)/cordon $(MAN_PAGES:%=$(BUILD)/man/%)
-	@rm -f $(BUILD)/tests/*.deb $(NEXT)/*.deb
-	@$(MAKE) -s deb DEB_DIR=$(BUILD)/tests >/dev/null
-	@$(MAKE) -s deb DEB_DIR=$(NEXT) PROGRAM=$< DEB_VERSION=$(VERSION)+next >/dev/null
-
-boot test-programs: test-debs
