@@ -102,12 +102,15 @@ job_cost() {
 	echo $((costs[0] - costs[1]))
 }
 
+# The programs that the part `start` times.
+starters='cordon version; bwrap --version; mount --version; setpriv --version'
+
 work_bare() {
 	local job
 	git -C tree init -q
 	git -C tree add .
 	git -C tree -c user.name=bench -c user.email=bench@example.com commit -qm files
-	tools_localize "$(printf '%s; ' "${jobs[@]}") cordon version; bwrap --version; mount --version"
+	tools_localize "$(printf '%s; ' "${jobs[@]}") $starters"
 	for job in "${!jobs[@]}"; do bare[$job]=$(job_cost "$job"); done
 }
 
@@ -129,7 +132,7 @@ work_report() {
 }
 
 start_bare() {
-	[[ -n ${localize:-} ]] || tools_localize 'cordon version; bwrap --version; mount --version; setpriv --version'
+	[[ -n ${localize:-} ]] || tools_localize "$starters"
 	bare[bwrap]=$(timed measure wall bwrap --ro-bind / / --dev /dev --proc /proc --unshare-pid --unshare-net true)
 }
 
