@@ -28,32 +28,6 @@ static const char *skip_mark(const char *at, const char *end, char mark)
 	return at && at < end && *at == mark ? at + 1 : NULL;
 }
 
-/* Passes eight bytes at a time while none is a quote, a backslash, a control character or beyond ASCII. */
-static const char *skip_plain(const char *at, const char *end)
-{
-	const uint64_t ones = 0x0101010101010101;
-
-	for (uint64_t word; end - at >= 8; at += 8) {
-		memcpy(&word, at, sizeof(word));
-		word = le64toh(word);
-
-		uint64_t marks = word | (word - ones * ' ') | ((word ^ ones * '"') - ones) |
-				 ((word ^ ones * '\\') - ones) | (word + ones);
-		if (marks & ones * 0x80)
-			return at + __builtin_ctzll(marks & ones * 0x80) / 8;
-	}
-	return at;
-}
-
-/* The same, to the last byte. */
-static const char *skip_printable(const char *at, const char *end)
-{
-	at = skip_plain(at, end);
-	while (at < end && *at >= ' ' && *at <= '~' && *at != '"' && *at != '\\')
-		at++;
-	return at;
-}
-
 static const char *skip_escape(const char *at, const char *end)
 {
 	if (at < end && *at && strchr("\"\\/bfnrt", *at))
@@ -66,7 +40,7 @@ static const char *skip_escape(const char *at, const char *end)
 
 static const char *skip_string(const char *at, const char *end)
 {
-	for (at = skip_mark(at, end, '"'); at && (at = skip_plain(at, end)) < end;) {
+	for (at = skip_mark(at, end, '"'); at && (at = text_skip_plain(at, end)) < end;) {
 		uint32_t point = 0;
 
 		if (*at == '"')
@@ -236,7 +210,7 @@ bool span_is_plain(struct span span)
 {
 	const char *end = span.at + span.length - 1;
 
-	return skip_printable(span.at + 1, end) == end;
+	return text_skip_plain(span.at + 1, end) == end;
 }
 
 bool span_is_true(struct span span)
@@ -325,7 +299,7 @@ void member_add_text(struct buffer *out, const char *key, const char *text)
 	member_add_key(out, key);
 
 	size_t length = strlen(text);
-	char *end = *skip_printable(text, text + length) ? NULL : buffer_reserve(out, length + 2);
+	char *end = *text_skip_plain(text, text + length) ? NULL : buffer_reserve(out, length + 2);
 	if (!end) {
 		text_add_json(out, text);
 		return;

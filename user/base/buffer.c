@@ -12,12 +12,10 @@ void buffer_free(struct buffer *buffer)
 	*buffer = (struct buffer){ 0 };
 }
 
-char *buffer_reserve(struct buffer *buffer, size_t more)
+char *buffer_enlarge(struct buffer *buffer, size_t more)
 {
 	if (buffer->failed)
 		return NULL;
-	if (more < buffer->capacity - buffer->length)
-		return buffer->data + buffer->length;
 
 	size_t capacity = buffer->length + more + buffer->length / 2 + 128;
 	char *data = more < SIZE_MAX / 4 ? realloc(buffer->data, capacity) : NULL;
@@ -29,32 +27,6 @@ char *buffer_reserve(struct buffer *buffer, size_t more)
 	buffer->capacity = capacity;
 	data[buffer->length] = '\0';
 	return data + buffer->length;
-}
-
-void buffer_grow(struct buffer *buffer, size_t written)
-{
-	buffer->length += written;
-	buffer->data[buffer->length] = '\0';
-}
-
-void buffer_add(struct buffer *buffer, const void *bytes, size_t length)
-{
-	char *end = buffer_reserve(buffer, length);
-
-	if (!end || !length)
-		return;
-	memcpy(end, bytes, length);
-	buffer_grow(buffer, length);
-}
-
-void buffer_add_text(struct buffer *buffer, const char *text)
-{
-	buffer_add(buffer, text, strlen(text));
-}
-
-void buffer_add_byte(struct buffer *buffer, char byte)
-{
-	buffer_add(buffer, &byte, 1);
 }
 
 void buffer_add_number(struct buffer *buffer, uint64_t number)

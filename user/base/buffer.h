@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 /* Starts zeroed. After any addition, `data` ends in a NUL that `length` leaves out. */
 struct buffer {
@@ -19,13 +20,43 @@ struct buffer {
 
 void buffer_free(struct buffer *buffer);
 
-/* Makes room for `more` bytes and returns where they go, or NULL. buffer_grow then counts those written. */
-char *buffer_reserve(struct buffer *buffer, size_t more);
-void buffer_grow(struct buffer *buffer, size_t written);
+/* The slow half of buffer_reserve. The rest is inline, since a record is written a few bytes at a time. */
+char *buffer_enlarge(struct buffer *buffer, size_t more);
 
-void buffer_add(struct buffer *buffer, const void *bytes, size_t length);
-void buffer_add_text(struct buffer *buffer, const char *text);
-void buffer_add_byte(struct buffer *buffer, char byte);
+/* Makes room for `more` bytes and returns where they go, or NULL. buffer_grow then counts those written. */
+static inline char *buffer_reserve(struct buffer *buffer, size_t more)
+{
+	if (buffer->failed || more >= buffer->capacity - buffer->length)
+		return buffer_enlarge(buffer, more);
+	return buffer->data + buffer->length;
+}
+
+static inline void buffer_grow(struct buffer *buffer, size_t written)
+{
+	buffer->length += written;
+	buffer->data[buffer->length] = '\0';
+}
+
+static inline void buffer_add(struct buffer *buffer, const void *bytes, size_t length)
+{
+	char *end = buffer_reserve(buffer, length);
+
+	if (!end || !length)
+		return;
+	memcpy(end, bytes, length);
+	buffer_grow(buffer, length);
+}
+
+static inline void buffer_add_text(struct buffer *buffer, const char *text)
+{
+	buffer_add(buffer, text, strlen(text));
+}
+
+static inline void buffer_add_byte(struct buffer *buffer, char byte)
+{
+	buffer_add(buffer, &byte, 1);
+}
+
 void buffer_add_number(struct buffer *buffer, uint64_t number);
 PRINTF_LIKE(2) void buffer_add_format(struct buffer *buffer, const char *format, ...);
 

@@ -51,10 +51,8 @@ static void add_notation(struct buffer *out, const char *bytes, size_t length)
 /* Copies the leading run that no output escapes, and returns its length. */
 static size_t add_plain(struct buffer *out, const char *text, size_t length)
 {
-	size_t run = 0;
+	size_t run = text_skip_plain(text, text + length) - text;
 
-	while (run < length && text[run] >= ' ' && text[run] <= '~' && text[run] != '\\' && text[run] != '"')
-		run++;
 	buffer_add(out, text, run);
 	return run;
 }

@@ -8,6 +8,27 @@
 
 #include "base/buffer.h"
 
+#include <endian.h>
+
+/* Passes what no output escapes: printable ASCII but for quotes and backslashes. Eight bytes at a time. */
+static inline const char *text_skip_plain(const char *at, const char *end)
+{
+	const uint64_t ones = 0x0101010101010101;
+
+	for (uint64_t word; end - at >= 8; at += 8) {
+		memcpy(&word, at, sizeof(word));
+		word = le64toh(word);
+
+		uint64_t marks = word | (word - ones * ' ') | ((word ^ ones * '"') - ones) |
+				 ((word ^ ones * '\\') - ones) | (word + ones);
+		if (marks & ones * 0x80)
+			return at + __builtin_ctzll(marks & ones * 0x80) / 8;
+	}
+	while (at < end && *at >= ' ' && *at <= '~' && *at != '"' && *at != '\\')
+		at++;
+	return at;
+}
+
 /* The length of the valid UTF-8 character at `text`, or 0. Gives its code point if `ret_point` is set. */
 size_t text_character(const char *text, size_t length, uint32_t *ret_point);
 
