@@ -141,10 +141,11 @@ struct slot {
 	struct window refusals;
 	/* The violation without its text, in case the ring had no room for it. */
 	struct kernel_event trip;
-	__u16 trip_lost;
-	__u16 open_calls; /* the daemon's: API requests that are admitted and not yet recorded */
-	__u32 reason;	  /* the daemon's: why it is ending */
-	__u32 open_files; /* the rlimit, which the kernel enforces without a hook */
+	__u8 trip_lost;
+	__u8 has_newcomers; /* systemd may start commands in it: see newcomer.c */
+	__u16 open_calls;   /* the daemon's: API requests that are admitted and not yet recorded */
+	__u32 reason;	    /* the daemon's: why it is ending */
+	__u32 open_files;   /* the rlimit, which the kernel enforces without a hook */
 	__u32 open_files_hits;
 	/* The daemon's: see daemon/receipt.h. */
 	__u64 start_receipt;

@@ -44,6 +44,14 @@ struct errand {
 	__s64 ahead_bytes; /* about to be allocated */
 };
 
+/* A process that PID 1 made, as it was then. */
+struct newcomer {
+	__u64 start_ns;
+	__u64 exec_id;
+	__u32 spawned; /* by vfork, to run systemd's executor */
+	__u32 bound;   /* it has begun to run its command */
+};
+
 MAP(cgroups, HASH, 16384, __u64, __u32, 0); /* cgroup id to slot */
 MAP(slots, ARRAY, SLOTS_MAX, __u32, struct slot, BPF_F_MMAPABLE);
 MAP(ledger, ARRAY, 1, __u32, struct ledger, BPF_F_MMAPABLE);
@@ -57,6 +65,7 @@ MAP(seen, ARRAY, 1 << SEEN_BITS, __u32, __u64, 0); /* fingerprints of what is al
 
 /* Keyed by pid, or by the task's address while its fork can still fail. */
 MAP(members, HASH, 65536, __u64, struct member, BPF_F_NO_PREALLOC);
+MAP(newcomers, LRU_HASH, 2048, __u32, struct newcomer, 0); /* by pid */
 
 MAP(tags, SK_STORAGE, 0, int, struct tag, BPF_F_NO_PREALLOC | BPF_F_CLONE);
 MAP(opened, HASH, 131072, struct opened_key, struct opened, BPF_F_NO_PREALLOC);

@@ -77,6 +77,9 @@ int BPF_PROG(on_file_open, struct file *file)
 
 	if (!box)
 		return 0;
+	if (box->has_newcomers && newcomer_is_free() &&
+	    !(file->f_flags & O_KERNEL_EXEC && newcomer_bind(box)))
+		return 0;
 	if (box->state == SLOT_ARMING) {
 		if (!(file->f_flags & O_KERNEL_EXEC))
 			return 0;

@@ -7,6 +7,15 @@
 
 #define SIGKILL 9
 
+/* True until the exec of a newcomer's command is complete. */
+int task_is_newcomer(__u64 task);
+
+/* True while the current task is a newcomer that no policy binds. */
+int newcomer_is_free(void);
+
+/* For an exec by the current task. Returns 0 if it is only that of systemd's executor. */
+int newcomer_bind(struct slot *box);
+
 INLINE struct slot *sandbox_of_cgroup(__u64 cgroup_id)
 {
 	__u32 *index = bpf_map_lookup_elem(&cgroups, &cgroup_id);
@@ -25,7 +34,9 @@ INLINE struct slot *sandbox_current(void)
 {
 	struct slot *box = sandbox_any();
 
-	return box && box->state != SLOT_ARMING ? box : NULL;
+	if (!box || box->state == SLOT_ARMING)
+		return NULL;
+	return box->has_newcomers && newcomer_is_free() ? NULL : box;
 }
 
 INLINE bool sandbox_is_tripped(const struct slot *box)
@@ -52,7 +63,8 @@ INLINE bool sandbox_holds_cgroup(const struct slot *box, __u64 cgroup_id)
 
 INLINE bool sandbox_holds_task(const struct slot *box, __u64 task)
 {
-	return sandbox_holds_cgroup(box, PEEK(task_struct, task, cgroups, dfl_cgrp, kn, id));
+	return sandbox_holds_cgroup(box, PEEK(task_struct, task, cgroups, dfl_cgrp, kn, id)) &&
+	       !(box->has_newcomers && task_is_newcomer(task));
 }
 
 /* `pid` is the address of a struct pid, or 0. */

@@ -71,18 +71,74 @@ service_make() {
 	POLICY=/etc/cordon/bot.json policy '"flies": {}'
 	run ! systemctl restart bot
 	holds "$OUT" flies
-	POLICY=/etc/cordon/bot.json policy
-	printf '%s\n' '[Service]' ExecStartPre=/bin/true >/etc/systemd/system/bot.service.d/zzz.conf
-	systemctl daemon-reload
-	run ! systemctl restart bot
-	holds "$OUT" 'must be the last'
 	lacks "$OUT" 'read secret'
+}
+
+@test "a unit's other commands run under its policy, and their set-up is no violation" {
+	plant open
+	local key commands=()
+	for key in ExecStartPost ExecReload ExecStop ExecStopPost; do
+		plant "secret-$key"
+		commands+=("$key=/usr/local/bin/probe 'ok read open' 'EACCES read secret-$key'")
+	done
+	POLICY=/etc/cordon/bot.json policy '"mode": "kill"' '"files": {"read": ["open"], "quiet": ["secret-*"]}'
+	service_make "ExecStart=/usr/local/bin/probe pause" ProtectSystem=strict "${commands[@]}"
+	systemctl start bot
+	for _ in 1 2 3 4 5; do systemctl reload bot; done
+	systemctl stop bot
+	for key in ExecStartPost ExecReload ExecStop ExecStopPost; do holds "$OUT" "EACCES read secret-$key"; done
+	lacks "$OUT" WRONG
+	[[ $(systemctl show --value -p Result bot) == success ]]
+	eventually is_unlisted bot.service
+	NAME=bot.service not_recorded verdict=kill
+}
+
+# Opening a FIFO for its output keeps systemd's set-up of ExecReload= waiting, inside the unit's cgroup.
+@test "a unit cannot touch systemd's set-up, nor pass for it" {
+	plant secret
+	mkdir own && mkfifo held && cp /usr/local/bin/probe own/systemd-executor
+	POLICY=/etc/cordon/bot.json policy '"files": {"write": ["own"]}'
+	cat >own/main <<-'EOF'
+		probe pause &
+		echo $! >own/child
+		until [ -s own/pid ]; do sleep 0.1; done
+		kill -0 $! && echo signalled its own >>own/log
+		kill -0 "$(cat own/pid)" || echo refused the set-up >>own/log
+		wait
+	EOF
+	service_make User=root 'ExecStart=/bin/sh own/main' ExecReload=/bin/true StandardOutput=null
+	systemctl start bot
+	eventually test -s own/child
+	service_make User=root 'ExecStart=/bin/sh own/main' ExecReload=/bin/true "StandardOutput=file:$WORK/held"
+	systemctl reload --no-block bot
+	is_reloading() { systemctl show --value -p ControlPID bot | grep '^[1-9]' >pid; }
+	eventually is_reloading
+	mv pid own/
+	await_text own/log 'refused the set-up'
+	holds own/log 'signalled its own'
+	cat held
+	systemctl stop bot
+
+	service_make User=root "ExecStart=$WORK/own/systemd-executor 'EACCES read secret' pause"
+	systemctl start bot
+	await_text "$OUT" 'EACCES read secret'
+	lacks "$OUT" WRONG
+	systemctl stop bot
+
+	: >"$OUT"
+	systemd-run --unit twin --working-directory "$WORK" -p "StandardOutput=append:$OUT" \
+		"$WORK/own/systemd-executor" 'ok read secret' 'await go' 'EACCES read secret' pause
+	await_text "$OUT" 'ok read secret'
+	cordon attach --policy base --unit twin.service
+	: >go
+	await_text "$OUT" 'EACCES read secret'
+	lacks "$OUT" WRONG
+	systemctl stop twin
 }
 
 @test "a unit with a network of its own gets names from an unprivileged worker" {
 	names_up
 	POLICY=/etc/cordon/bot.json policy '"network": {"allow": ["api.example.com"]}'
-	rm -f /etc/systemd/system/bot.service.d/zzz.conf
 	service_make PrivateNetwork=yes "ExecStart=/usr/local/bin/probe 'resolve api.example.com' pause"
 	systemctl start bot
 	await_text "$OUT" 'ok resolve api.example.com'

@@ -90,8 +90,7 @@ static const struct argp attach_parser = {
 	NULL,
 	"Guards a cgroup that already runs, or a unit that is about to. It needs root.\vThe policy's paths "
 	"are "
-	"as the guarded processes see them. To guard a unit on every start, make this its last line of the "
-	"kind:\n"
+	"as the guarded processes see them. To guard a unit on every start, give it this line:\n"
 	"ExecStartPre=+cordon attach --policy FILE --unit %n --next-exec",
 	(const struct argp_child[]){ { &attachment_argp }, { 0 } },
 };

@@ -101,6 +101,7 @@ static cJSON *request_new(const struct attachment *attachment)
 	name_set(request, attachment);
 	json_set_text(request, "cgroup", buffer_text(&attachment->cgroup));
 	cJSON_AddBoolToObject(request, "next_exec", attachment->next_exec);
+	cJSON_AddBoolToObject(request, "unit", attachment->is_unit);
 	json_set_copy(request, "labels", attachment->labels);
 	json_set_copy(request, "command", attachment->command);
 	cJSON_AddItemToObject(request, "cwd", json_encoded_new(view->cwd));

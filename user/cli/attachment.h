@@ -14,6 +14,7 @@ struct attachment {
 	struct buffer cgroup; /* below the mount, from "/" */
 	struct view view;
 	bool next_exec; /* leave it unbound until the next exec in it */
+	bool is_unit;
 };
 
 #define auto_attachment __attribute__((cleanup(attachment_free)))

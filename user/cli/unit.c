@@ -13,7 +13,7 @@
 #define SHOWN_BYTES_MAX (16U << 20)
 #define PROPERTIES                                                                                           \
 	"--property=LoadState,ControlGroup,MainPID,User,UID,WorkingDirectory,RootDirectory,RootImage,"       \
-	"ExecStartPre,ExecStart,ExecStartPost,ExecReload,ExecStop"
+	"ExecStartPre,ExecStart"
 
 /* Gives KEY=VALUE lines, each ended by a NUL. */
 static int properties_read(const char *unit, struct error *err, struct buffer *shown)
@@ -62,7 +62,7 @@ static const char *property(const struct buffer *shown, const char *key, const c
 	return value;
 }
 
-/* The next exec binds the cgroup, and systemd could not set up the main program after that. */
+/* From anywhere else, the command would race with the unit's program. */
 static int turn_check(const char *unit, const struct buffer *shown, struct error *err)
 {
 	char mark[32];
@@ -73,12 +73,6 @@ static int turn_check(const char *unit, const struct buffer *shown, struct error
 		return error_say(err, -EINVAL,
 				 "with --next-exec, this command must itself be an ExecStartPre= of %s",
 				 unit);
-	if (own != property(shown, "ExecStartPre", ""))
-		return error_say(
-			err, -EINVAL,
-			"this command must be the last ExecStartPre= of %s: put it in a drop-in whose "
-			"name sorts last, such as zz-cordon.conf",
-			unit);
 	if (strstr(own, " ; ignore_errors=yes ; "))
 		complain("warning: with \"-\" before this command, %s would start unguarded if it failed",
 			 unit);
@@ -121,17 +115,6 @@ static int view_foresee(const char *unit, const struct buffer *shown, struct err
 	return 0;
 }
 
-static void commands_warn(const struct buffer *shown)
-{
-	static const char *const keys[] = { "ExecStartPost", "ExecReload", "ExecStop" };
-
-	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
-		if (property(shown, keys[i], "")[0])
-			complain("warning: %s= may fail, or in `kill` mode kill the unit: systemd sets it up "
-				 "inside the guarded cgroup",
-				 keys[i]);
-}
-
 int unit_describe(const char *unit, struct attachment *attachment, struct error *err, pid_t *ret_main)
 {
 	auto_buffer struct buffer shown = { 0 };
@@ -150,7 +133,7 @@ int unit_describe(const char *unit, struct attachment *attachment, struct error 
 
 	buffer_add_text(&attachment->cgroup, property(&shown, "ControlGroup", ""));
 	attachment->natural_name = unit;
-	commands_warn(&shown);
+	attachment->is_unit = true;
 	*ret_main = (pid_t)strtol(property(&shown, "MainPID", ""), NULL, 10);
 	if (!attachment->next_exec)
 		return 0;

@@ -5,6 +5,6 @@
 
 /*
  * Sets the attachment's cgroup, and gives the unit's main process, or 0. With `next_exec` the caller must be
- * the unit's last ExecStartPre, and the view and command become those of the program that starts next.
+ * an ExecStartPre of the unit, and the view and command become those of its main program.
  */
 int unit_describe(const char *unit, struct attachment *attachment, struct error *err, pid_t *ret_main);

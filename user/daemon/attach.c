@@ -94,6 +94,8 @@ static int attach_handle(struct client *client, struct message *request, struct 
 	static const char *const keys[] = { "cgroup", "user", "cwd" };
 	const char *given = json_get_text(request->json, "cgroup", "");
 	bool next_exec = json_get_flag(request->json, "next_exec");
+	/* The kernel lets systemd set up each of a unit's commands, so a unit need not wait for an exec. */
+	bool arming = next_exec && !json_get_flag(request->json, "unit");
 	auto_buffer struct buffer path = { 0 };
 	struct sandbox *sandbox = NULL;
 
@@ -107,7 +109,7 @@ static int attach_handle(struct client *client, struct message *request, struct 
 	if (r == 0)
 		r = contents_check(path.data, next_exec, err);
 	if (r == 0)
-		r = sandbox_create(client, request, path.data, next_exec, err, reply->json, &sandbox);
+		r = sandbox_create(client, request, path.data, arming, err, reply->json, &sandbox);
 	if (r < 0 || !sandbox)
 		return r;
 

@@ -25,6 +25,9 @@
 #define CWD_BYTES_MAX (16U << 10)
 #define COMMAND_BYTES_MAX (256U << 10)
 
+/* It exists where PID 1 is systemd. */
+#define SYSTEMD_MARK "/run/systemd/system"
+
 #define auto_regime __attribute__((cleanup(regime_release)))
 
 /* What DNS opened is keyed by table, so a reload that changes only names still needs a table of its own. */
@@ -201,6 +204,7 @@ static int cgroup_prepare(struct sandbox *sandbox, const struct client *client, 
 	sandbox->cgroup_fd = cgroup_open(path);
 	if (sandbox->cgroup_fd < 0)
 		return error_set(err, sandbox->cgroup_fd, "cannot open the cgroup %s", path);
+	sandbox->slot->has_newcomers = sandbox->attached && access(SYSTEMD_MARK, F_OK) == 0;
 	/* Whatever the umask, programs read their own limits here. */
 	if (!sandbox->attached && fchmod(sandbox->cgroup_fd, 0755) < 0)
 		return error_set(err, -errno, "cannot open up the cgroup %s", path);
