@@ -212,7 +212,7 @@ kernel_used() {
 # A daemon that has just been loaded, since the first slab of tables stays once it is made.
 memory_report() {
 	local resident maps before each count=$((sandboxes / 10 + 1)) ring_kb=8192
-	cordon daemon --unload
+	unload
 	sleep 5
 	before=$(kernel_used)
 	cordon ps >/dev/null

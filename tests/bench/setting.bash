@@ -28,6 +28,15 @@ await() {
 	done
 }
 
+maps_are_gone() {
+	[[ $(bpftool map show) != *' name folder_deaths '* ]]
+}
+
+# The kernel detaches and frees the programs in its own time.
+unload() {
+	cordon daemon --unload && await maps_are_gone
+}
+
 sources_make() {
 	local i
 	mkdir c
