@@ -227,6 +227,7 @@ memory_report() {
 		row '  its maps alone (KiB)' "$maps" 'at most 24576' 'maps <= 24576'
 	fi
 	cordon run -- true
+	row '  once a sandbox has run, with the first slab (KiB)' $(($(kernel_used) - before + ring_kb))
 	before=$(($(kernel_used) + $(daemon_resident)))
 	sleepers_start $count
 	each=$((($(kernel_used) + $(daemon_resident) - before) / count))

@@ -67,6 +67,8 @@ tools_localize() {
 	local folder root=$work/root
 	mkdir -p "$root"
 	localize=''
+	# Links such as /lib are asked of 9p at every use, until a change copies them up.
+	find / /var -maxdepth 1 -type l -exec touch --no-dereference {} +
 	strace -f -qq -e trace=%file -e status=successful -o "$root/trace" bash -c "$1" >/dev/null 2>&1
 	grep -oE '"/(usr|lib|lib64|bin)/[^"]*"' "$root/trace" | tr -d '"' | sed -E 's#^/(lib|lib64|bin)/#/usr/\1/#' |
 		sort -u | while read -r path; do [[ ! -f $path || $path == /usr/local/* ]] || echo "$path"; done >"$root/list"
