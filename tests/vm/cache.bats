@@ -72,23 +72,27 @@ holder_is_refused() {
 	umount open/a
 }
 
+# The kernel frees a removed name only if it was in use, and only after a grace period. Each CPU then hands out
+# what it freed last.
 @test "a folder that is removed is not taken for the next one, which gets its memory" {
-	local round name answer
 	mkdir open
 	mkfifo asks answers
 	policy '"files": {"read": ["open"], "deny": ["open/shut"]}'
 	# shellcheck disable=SC2016 # the inner shell's
 	confined -- sh -c 'while read -r name; do true 2>&- <"open/$name/file"; echo $?; done' <asks >answers 3>&- &
-	exec 5>asks 6<answers
-	for ((round = 0; round < 40; round++)); do
-		for name in fair shut; do
-			probe "ok mkdir open/$name" "ok create open/$name/file" >/dev/null
-			echo "$name" >&5
-			read -r answer <&6
-			[[ $name$answer == fair0 || $name$answer == shut2 ]] || fail "round $round: $name gave $answer"
-			probe "ok unlink open/$name/file" "ok rmdir open/$name" >/dev/null
-		done
-	done
-	exec 5>&-
+	taskset -c 0 python3 -IS - <<-'EOF'
+		import os, time
+		asks, answers = open("asks", "w", buffering=1), open("answers")
+		for name, status in [("fair", "0"), ("shut", "2")] * 40:
+		    os.mkdir(f"open/{name}")
+		    held = [os.open(f"open/{name}/file", os.O_CREAT), os.open(f"open/{name}", os.O_RDONLY)]
+		    print(name, file=asks)
+		    assert answers.readline().strip() == status, f"{name} got the other's verdict"
+		    os.unlink(f"open/{name}/file")
+		    os.rmdir(f"open/{name}")
+		    for fd in held:
+		        os.close(fd)
+		    time.sleep(0.06)
+	EOF
 	wait $!
 }
