@@ -18,8 +18,8 @@ postgres_start() {
 		-addext subjectAltName=DNS:db.internal -keyout server.key -out server.crt 2>/dev/null &
 	"${AS_POSTGRES[@]}" tar -x <"$BUILD/tests/cluster.tar"
 	wait $!
-	printf '%s\n' 'local all postgres trust' 'hostssl shop agent_reader 127.0.0.1/32 scram-sha-256' >data/pg_hba.conf
-	setsid --fork "${AS_POSTGRES[@]}" "$BIN/postgres" -D data -k "$DB" -h 127.0.0.1 -F -c autovacuum=off -c ssl=on \
+	printf '%s\n' 'local all postgres trust' 'hostssl shop agent_reader samehost scram-sha-256' >data/pg_hba.conf
+	setsid --fork "${AS_POSTGRES[@]}" "$BIN/postgres" -D data -k "$DB" -h 127.0.0.1,::1 -F -c autovacuum=off -c ssl=on \
 		-c ssl_cert_file="$DB/server.crt" -c ssl_key_file="$DB/server.key" >log 2>&1 3>&-
 	await_text log 'ready to accept connections'
 	"${ADMIN[@]}" -v password=$PASSWORD shop <<-EOF
