@@ -77,10 +77,28 @@ static int step_crowd(char **args)
 	return reply_print(fd);
 }
 
+/* Sends a request on this many connections, and reads nothing from them. */
+static int step_deafen(char **args)
+{
+	struct wire_header header = { .json_bytes = strlen(args[1]) };
+
+	for (long i = 0; i < number(args[0]); i++) {
+		int fd = control_connect();
+
+		if (fd < 0)
+			return fd;
+		if (send(fd, &header, sizeof(header), MSG_NOSIGNAL) < 0 ||
+		    send(fd, args[1], header.json_bytes, MSG_NOSIGNAL) < 0)
+			return -errno;
+	}
+	return 0;
+}
+
 const struct step control_steps[] = {
 	{ "request", "JSON", step_request },
 	{ "announce", "BYTES", step_announce },
 	{ "idle", "", step_idle },
 	{ "crowd", "COUNT", step_crowd },
+	{ "deafen", "COUNT JSON", step_deafen },
 	{ 0 },
 };

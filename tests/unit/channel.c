@@ -1,4 +1,4 @@
-/* A channel ends when its peer goes, whatever it was doing. */
+/* Channels whose peers leave or lag. */
 #include "sys/channel.h"
 
 #include "base/cleanup.h"
@@ -40,10 +40,47 @@ static void a_peer_that_leaves_before_a_large_reply_is_let_go(void **state)
 	event_base_free(base);
 }
 
+static void on_answer(void *context, struct message *answer)
+{
+	++*(int *)context;
+}
+
+static void two_ends_that_both_lag_still_finish(void **state)
+{
+	static const struct channel_handlers server = { on_message, on_closed };
+	static const struct channel_handlers worker = { on_answer, NULL, .keeps_reading = true };
+	static char blob[4 << 20];
+	auto_json cJSON *request = wire_request_new("ask");
+	struct event_base *base = event_base_new();
+	struct channel *channel;
+	size_t backlog = 0;
+	int answers = 0;
+	int ends[2];
+
+	assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM, 0, ends), 0);
+	channel = channel_new(base, ends[0], &server, &channel);
+
+	struct channel *asker = channel_new(base, ends[1], &worker, &answers);
+	channel_account(asker, &backlog);
+	/* Short requests come first, and their long answers wait while the long requests do. */
+	for (int i = 0; i < 6; i++)
+		channel_send(asker, &(struct message){ request, blob, i < 3 ? 0 : sizeof(blob) });
+	assert_true(backlog > 2 * sizeof(blob));
+	for (int turn = 0; turn < 10000 && answers < 6; turn++)
+		event_base_loop(base, EVLOOP_ONCE | EVLOOP_NONBLOCK);
+	assert_int_equal(answers, 6);
+	assert_int_equal(backlog, 0);
+	channel_free(asker);
+	channel_free(channel);
+	event_base_free(base);
+}
+
 int main(void)
 {
-	const struct CMUnitTest tests[] = { cmocka_unit_test(
-		a_peer_that_leaves_before_a_large_reply_is_let_go) };
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_peer_that_leaves_before_a_large_reply_is_let_go),
+		cmocka_unit_test(two_ends_that_both_lag_still_finish),
+	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

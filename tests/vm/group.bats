@@ -118,6 +118,39 @@ ana_launches() {
 	slice_holds
 }
 
+@test "a member's long commands keep nobody from listing" {
+	local commas controls i
+	printf -v commas '%110000s' ''
+	controls=${commas// /$'\1'} commas=${commas// /,}
+	for i in 1 2; do
+		"${ANA[@]}" cordon run --name "$NAME-commas-$i" --policy base -- sh -c 'sleep 600' "$commas" "$commas" 3>&- &
+	done
+	for i in {1..13}; do
+		"${ANA[@]}" cordon run --name "$NAME-controls-$i" --policy base -- sh -c 'sleep 600' "$controls" "$controls" 3>&- &
+	done
+	are_listed() { [[ $(cordon ps | cut -c 1-40 | grep -c "$NAME") == 15 ]]; }
+	eventually are_listed
+}
+
+@test "what a member leaves unread is bounded, and harms no other member" {
+	local folder
+	printf -v folder '%0200d/' {1..16}
+	mkdir -p "$folder"
+	chown -R 1601 .
+	"${ANA[@]}" probe 'deafen 100 {"op":"watch","sandbox":"'"$NAME"'","thorough":true}' pause >"$OUT" 3>&- &
+	await_text "$OUT" 'ok deafen'
+	cd "$folder"
+	"${ANA[@]}" cordon run --name "$NAME" --policy base --write "$WORK" -- sh -c "for i in $(echo {1..500}); do : >\$i; done" || true
+	cd "$WORK"
+	daemon_is_running
+	(($(awk '/^RssAnon:/ { print $2 }' "/proc/$DAEMON/status") < 100000))
+	run -1 "${ANA[@]}" cordon ps
+	[[ $output == *'too much unread'* ]]
+	"${BEN[@]}" cordon ps
+	kill $!
+	eventually "${ANA[@]}" cordon ps
+}
+
 @test "the socket bounds messages, clients and waits, and others are still served" {
 	SECONDS=0
 	"${ANA[@]}" probe "ECONNRESET announce $((17 << 20))" 'ECONNRESET request {"op":' 'ok request {"op":"list"}'

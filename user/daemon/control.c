@@ -19,16 +19,46 @@
 #define WATCH_BACKLOG_BYTES (1U << 20)
 /* More than the records that a full ring makes, which come at once when a sandbox ends. */
 #define THOROUGH_BACKLOG_BYTES (16U << 20)
+/* For all the connections of one user, root aside. */
+#define USER_BACKLOG_BYTES (32U << 20)
 
 extern const struct request_kind *const requests_begin[] __asm__("__start_requests");
 extern const struct request_kind *const requests_end[] __asm__("__stop_requests");
+
+/* What a user's connections have been sent and have not read. */
+struct account {
+	SLIST_ENTRY(account) link;
+	uid_t uid;
+	size_t backlog;
+};
 
 struct control {
 	int fd;
 	struct event *arrival;
 	LIST_HEAD(, client) clients;
 	LIST_HEAD(, client) watchers;
+	SLIST_HEAD(, account) accounts;
 };
+
+static struct account *account_open(struct control *control, uid_t uid)
+{
+	struct account *account;
+
+	SLIST_FOREACH (account, &control->accounts, link)
+		if (account->uid == uid)
+			return account;
+	account = calloc(1, sizeof(*account));
+	if (account) {
+		account->uid = uid;
+		SLIST_INSERT_HEAD(&control->accounts, account, link);
+	}
+	return account;
+}
+
+static bool is_overdrawn(const struct client *client)
+{
+	return client->peer.uid != 0 && client->account->backlog > USER_BACKLOG_BYTES;
+}
 
 void client_reply(struct client *client, const cJSON *reply)
 {
@@ -82,6 +112,12 @@ static void on_request(void *context, struct message *request)
 	struct error err;
 
 	client->has_asked = true;
+	if (is_overdrawn(client)) {
+		client_refuse(client, "your other connections to the daemon have left too much unread");
+		client_free(client);
+		return;
+	}
+
 	int r = request_handle(client, request, &err, &reply);
 	if (r < 0)
 		client_refuse(client, err.message);
@@ -122,10 +158,12 @@ static void client_admit(struct daemon *daemon, int fd)
 	if (!client->channel || getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &client->peer,
 					   &(socklen_t){ sizeof(client->peer) }) < 0) {
 		client_free(client);
-	} else if (has_too_many(daemon->control, client->peer.uid)) {
+	} else if (has_too_many(daemon->control, client->peer.uid) ||
+		   !(client->account = account_open(daemon->control, client->peer.uid))) {
 		client_refuse(client, "the daemon has too many connections from you");
 		client_free(client);
 	} else {
+		channel_account(client->channel, &client->account->backlog);
 		user_add_name(&user, client->peer.uid);
 		snprintf(client->user, sizeof(client->user), "%s", buffer_text(&user));
 	}
@@ -180,6 +218,10 @@ void control_close(struct daemon *daemon)
 		next = LIST_NEXT(client, link);
 		client_free(client);
 	}
+	for (struct account *account = SLIST_FIRST(&control->accounts), *next; account; account = next) {
+		next = SLIST_NEXT(account, link);
+		free(account);
+	}
 	if (control->arrival)
 		event_free(control->arrival);
 	unlink(CONTROL_SOCKET);
@@ -191,8 +233,8 @@ static bool watcher_catch_up(struct client *client)
 {
 	char notice[64];
 
-	if (channel_backlog(client->channel) >
-	    (client->thorough ? THOROUGH_BACKLOG_BYTES : WATCH_BACKLOG_BYTES))
+	if (is_overdrawn(client) || channel_backlog(client->channel) >
+					    (client->thorough ? THOROUGH_BACKLOG_BYTES : WATCH_BACKLOG_BYTES))
 		return false;
 	if (client->skipped)
 		channel_send_text(client->channel, notice,

@@ -11,6 +11,7 @@ struct client {
 	struct daemon *daemon;
 	struct channel *channel;
 	struct ucred peer;
+	struct account *account;
 	char user[64];
 	uint64_t connected_ns;
 	bool has_asked;

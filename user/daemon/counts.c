@@ -5,7 +5,6 @@
 #include "base/when.h"
 #include "daemon/ending.h"
 #include "daemon/limits.h"
-#include "daemon/worker.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -45,6 +44,7 @@ static struct {
 	uint64_t kills_within[ARRAY_SIZE(kill_bounds_us)];
 	uint64_t kills_timed;
 	uint64_t kills_us;
+	uint64_t deaths[ARRAY_SIZE(workers)];
 	struct share shares[SLOTS_MAX];
 } counts;
 
@@ -62,6 +62,11 @@ static size_t word_index(const char *word, const char *const *words, size_t coun
 void counts_start(void)
 {
 	counts.started_ns = when_now_ns();
+}
+
+void counts_death(const struct worker *worker)
+{
+	counts.deaths[INDEX_IN(workers, worker->verb)]++;
 }
 
 /* What a cgroup used before it was attached or adopted would show as a spike. */
@@ -211,30 +216,27 @@ static void kills_add(struct buffer *out)
 }
 
 /* Several workers may have one verb, and a series can be given only once. */
-static void workers_add(struct buffer *out, const char *name, bool restarts, const char *help)
+static void workers_add(struct buffer *out)
 {
-	family_add(out, name, help);
+	family_add(out, "worker_up", "0 while a worker that is needed, such as the resolver, is down.");
 	for (size_t i = 0; i < ARRAY_SIZE(workers); i++) {
-		uint64_t deaths = 0;
 		bool up = true;
 
-		for (const struct worker *worker = worker_first(); worker; worker = LIST_NEXT(worker, link)) {
-			if (strcmp(worker->verb, workers[i]) == 0) {
-				deaths += worker->restarts;
-				up &= worker->channel != NULL;
-			}
-		}
-		sample_add(out, name, "worker", workers[i], restarts ? deaths : up);
+		for (const struct worker *worker = worker_first(); worker; worker = LIST_NEXT(worker, link))
+			up &= worker->channel || strcmp(worker->verb, workers[i]) != 0;
+		sample_add(out, "worker_up", "worker", workers[i], up);
 	}
+
+	family_add(out, "worker_restarts_total", "Times that a worker has died.");
+	for (size_t i = 0; i < ARRAY_SIZE(workers); i++)
+		sample_add(out, "worker_restarts_total", "worker", workers[i], counts.deaths[i]);
 }
 
 static void health_add(struct buffer *out, const struct daemon *daemon)
 {
 	struct audit_health audit = audit_log_health(daemon->log);
 
-	workers_add(out, "worker_up", false,
-		    "0 while a worker that is needed, such as the resolver, is down.");
-	workers_add(out, "worker_restarts_total", true, "Times that a worker has died.");
+	workers_add(out);
 	single_add(out, "audit_sequence", audit.seq, "The number of the last record made.");
 	single_add(out, "audit_unwritten_records_total", audit.unwritten, "Records that the disk refused.");
 	single_add(out, "audit_failing", audit.failing, "Whether the disk is refusing records now.");

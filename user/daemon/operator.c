@@ -12,6 +12,7 @@
 
 /* Shared among the sandboxes, so that long prompts cannot make the list outgrow a message. */
 #define LIST_COMMANDS_BYTES (4U << 20)
+#define LIST_BYTES (12U << 20)
 
 const char *sandbox_state(const struct sandbox *sandbox)
 {
@@ -48,7 +49,36 @@ static cJSON *sandbox_describe(const struct sandbox *sandbox)
 			      sandbox->subject.labels ? cJSON_Duplicate(sandbox->subject.labels, true)
 						      : cJSON_CreateObject());
 	cJSON_AddItemToObject(entry, "usage", usage_new(sandbox, false));
-	json_set_copy(entry, "limits", json_get(policy, "resources"));
+	policy_resources_describe(&sandbox->regime.rulebook->resources,
+				  cJSON_AddObjectToObject(entry, "limits"));
+	return entry;
+}
+
+static size_t json_bytes(const cJSON *json)
+{
+	auto_buffer struct buffer text = { 0 };
+
+	json_add(&text, json);
+	return text.length;
+}
+
+/* What one user chose must not keep another from listing. So an entry past its share loses its long parts. */
+static cJSON *entry_fit(cJSON *entry, size_t share_bytes)
+{
+	static const char *const keys[] = { "command", "cwd", "policy", "mode", "sensitive", "labels" };
+	bool fits = json_bytes(entry) <= share_bytes;
+
+	for (size_t i = 0; !fits && i < ARRAY_SIZE(keys); i++) {
+		const cJSON *member = json_get(entry, keys[i]);
+
+		if (json_bytes(member) <= share_bytes / 8)
+			continue;
+		cJSON_ReplaceItemInObjectCaseSensitive(entry, keys[i],
+						       cJSON_CreateRaw(cJSON_IsObject(member) ? "{}"
+								       : cJSON_IsArray(member)
+									       ? "[\"[cut]\"]"
+									       : "\"[cut]\""));
+	}
 	return entry;
 }
 
@@ -62,7 +92,8 @@ static int list_handle(struct client *client, struct message *request, struct er
 		return error_set(err, -ENOMEM, "cannot list the sandboxes");
 	sandbox_each (sandbox, client->daemon)
 		if (sandbox_is_visible(sandbox, client))
-			cJSON_AddItemToArray(list, sandbox_describe(sandbox));
+			cJSON_AddItemToArray(list, entry_fit(sandbox_describe(sandbox),
+							     LIST_BYTES / client->daemon->sandbox_count));
 	return 0;
 }
 

@@ -3,6 +3,7 @@
 
 #include "base/cleanup.h"
 #include "base/when.h"
+#include "daemon/counts.h"
 #include "sys/cgroup.h"
 
 #include <event2/event.h>
@@ -47,7 +48,7 @@ static void on_closed(void *context)
 
 	complain("the %s has stopped: starting another", worker->verb);
 	process_end(worker);
-	worker->restarts++;
+	counts_death(worker);
 	if (worker->handlers->died)
 		worker->handlers->died(worker->context);
 	revival_plan(worker);

@@ -23,7 +23,6 @@ struct worker {
 	void *context;
 	struct channel *channel; /* NULL while it is down */
 	pid_t pid;
-	uint64_t restarts;
 	uint64_t started_ns;
 	struct event *revival;
 };

@@ -119,7 +119,7 @@ static void on_message(void *context, struct message *message)
 
 struct gateway *gateway_new(struct event_base *base, int daemon_fd, struct gateway_limits limits)
 {
-	static const struct channel_handlers handlers = { on_message, on_closed };
+	static const struct channel_handlers handlers = { on_message, on_closed, .keeps_reading = true };
 	auto_free struct gateway *gateway = malloc(sizeof(*gateway));
 
 	if (!gateway) {

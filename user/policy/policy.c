@@ -118,7 +118,7 @@ static void rules_describe(const struct policy *policy, cJSON *list)
 	}
 }
 
-static void resources_describe(const struct policy_resources *resources, cJSON *object)
+void policy_resources_describe(const struct policy_resources *resources, cJSON *object)
 {
 	const struct {
 		const char *name;
@@ -167,7 +167,7 @@ cJSON *policy_resolved(const struct policy *policy)
 		cJSON_AddItemToArray(labels, cJSON_CreateString(policy->labels[label].name));
 
 	json_set_copy(json, "names", policy->names);
-	resources_describe(&policy->resources, cJSON_AddObjectToObject(json, "resources"));
+	policy_resources_describe(&policy->resources, cJSON_AddObjectToObject(json, "resources"));
 	if (policy->connections_per_minute)
 		json_set_number(json, "connections_per_minute", policy->connections_per_minute);
 	if (policy->denials_per_minute)

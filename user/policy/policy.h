@@ -54,6 +54,8 @@ static inline void policy_cleanup(struct policy **policy)
 
 const struct policy_table *policy_table(const struct policy *policy);
 const struct policy_resources *policy_resources(const struct policy *policy);
+/* Adds those that are set, as in policy_resolved. */
+void policy_resources_describe(const struct policy_resources *resources, cJSON *object);
 
 /* The user that the policy or the request names, or NULL. */
 const char *policy_user(const struct policy *policy);

@@ -116,7 +116,7 @@ static void on_closed(void *context)
 
 int resolver_run(int channel_fd, struct error *err)
 {
-	static const struct channel_handlers handlers = { on_message, on_closed };
+	static const struct channel_handlers handlers = { on_message, on_closed, .keeps_reading = true };
 	auto_free struct resolver *resolver = calloc(1, sizeof(*resolver));
 	struct event_base *base =
 		resolver && ares_library_init(ARES_LIB_INIT_ALL) == 0 ? event_base_new() : NULL;

@@ -38,6 +38,7 @@ struct channel {
 	struct message incoming;
 	TAILQ_HEAD(parcels, parcel) parcels;
 	size_t backlog;
+	size_t *total;
 	bool paused;
 	bool broken;
 	bool *freed; /* set while a handler runs */
@@ -49,6 +50,13 @@ static void frame_free(struct channel *channel)
 {
 	unfinished_bytes -= channel->frame.length;
 	buffer_free(&channel->frame);
+}
+
+static void backlog_change(struct channel *channel, ssize_t bytes)
+{
+	channel->backlog += bytes;
+	if (channel->total)
+		*channel->total += bytes;
 }
 
 static void parcel_free(struct channel *channel, struct parcel *parcel)
@@ -81,7 +89,7 @@ static void channel_flush(struct channel *channel)
 		if (put > 0) {
 			message_free(&parcel->fds);
 			parcel->sent += put;
-			channel->backlog -= put;
+			backlog_change(channel, -put);
 		}
 		if (parcel->sent < parcel->bytes.length) {
 			event_add(channel->writable, NULL);
@@ -170,7 +178,8 @@ static void on_readable(int fd, short what, void *context)
 	struct channel *channel = context;
 
 	for (int i = 0; i < MESSAGES_PER_TURN && message_deliver(channel); i++) {
-		if (channel->backlog > BACKLOG_PAUSE_BYTES && !channel->broken) {
+		if (channel->backlog > BACKLOG_PAUSE_BYTES && !channel->broken &&
+		    !channel->handlers->keeps_reading) {
 			channel->paused = true;
 			event_del(channel->readable);
 			return;
@@ -217,6 +226,7 @@ void channel_free(struct channel *channel)
 		next = TAILQ_NEXT(parcel, link);
 		parcel_free(channel, parcel);
 	}
+	backlog_change(channel, -(ssize_t)channel->backlog);
 	if (channel->freed)
 		*channel->freed = true;
 	message_free(&channel->incoming);
@@ -247,7 +257,7 @@ static struct parcel *parcel_open(struct channel *channel, const struct message 
 
 static void parcel_count(struct channel *channel, const struct parcel *parcel, size_t length_before)
 {
-	channel->backlog += parcel->bytes.length - length_before;
+	backlog_change(channel, (ssize_t)(parcel->bytes.length - length_before));
 	if (parcel->bytes.failed)
 		channel_break(channel);
 }
@@ -282,6 +292,12 @@ void channel_send_text(struct channel *channel, const char *json, size_t length)
 size_t channel_backlog(const struct channel *channel)
 {
 	return channel->backlog;
+}
+
+void channel_account(struct channel *channel, size_t *total)
+{
+	channel->total = total;
+	*total += channel->backlog;
 }
 
 int channel_fd(const struct channel *channel)

@@ -11,6 +11,9 @@ struct channel_handlers {
 	void (*message)(void *context, struct message *message);
 	/* The peer left, broke the format or stalled. The owner frees the channel. */
 	void (*closed)(void *context);
+	/* A channel stops reading while its peer lags. If both ends did they could wait for ever, so one sets
+	 * this. */
+	bool keeps_reading;
 };
 
 /* Takes `fd`, even when it fails and returns NULL. */
@@ -26,5 +29,8 @@ void channel_send_text(struct channel *channel, const char *json, size_t length)
 
 /* Bytes queued that the peer has not taken. Past 64 MiB the channel closes. */
 size_t channel_backlog(const struct channel *channel);
+
+/* Keeps this channel's backlog added to `*total`, which must outlive it. */
+void channel_account(struct channel *channel, size_t *total);
 
 int channel_fd(const struct channel *channel);

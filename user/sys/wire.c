@@ -53,10 +53,16 @@ ssize_t wire_frame_bytes(const struct wire_header *header)
 static bool has_too_many_values(const char *text, size_t length)
 {
 	const size_t most = 400000;
+	bool quoted = false;
 	size_t marks = 0;
 
-	for (size_t i = 0; length > most && i < length; i++)
-		marks += text[i] == ',' || text[i] == '[' || text[i] == '{';
+	for (size_t i = 0; length > most && i < length; i++) {
+		quoted ^= text[i] == '"';
+		if (quoted)
+			i += text[i] == '\\';
+		else
+			marks += text[i] == ',' || text[i] == '[' || text[i] == '{';
+	}
 	return marks > most;
 }
 

@@ -161,7 +161,8 @@ static void on_broker_closed(void *context)
 
 int site_run(int listener_fd, int broker_fd, const char token[TOKEN_LENGTH], struct error *err)
 {
-	static const struct channel_handlers handlers = { on_broker_message, on_broker_closed };
+	static const struct channel_handlers handlers = { on_broker_message, on_broker_closed,
+							  .keeps_reading = true };
 	static struct site site;
 
 	site = (struct site){ event_base_new(), .token = token };
