@@ -60,6 +60,26 @@ static void secrets_are_replaced(void **state)
 		"sh\t-c\texport GH_TOKEN='<a b>'; curl -H \"Authorization: <token abc>\" x",
 		"sh\t-c\tcurl -u a:<b> x --secret <c> && ls",
 		"sh\t-c\tcurl -d \"{\\\"token\\\":\\\"<abc>\\\"}\" x",
+		"sh\t-c\t--\tTOKEN=<abc> echo hi; echo second",
+		"bash\t-ec\tTOKEN=<abc> echo hi",
+		"sh\t-c\tPGPASSWORD=$'<hunter2>' psql",
+		"sh\t-c\tPGPASSWORD=<hun\\&ter2> psql",
+		"sh\t-c\tPGPASSWORD='<hun'\\''ter2>' psql",
+		"sh\t-c\tPGPASSWORD=<hun'te r2>' psql",
+		"sh\t-c\tA_TOKEN='<x\\' PGPASSWORD='hunter2>' psql",
+		"sh\t-c\tcurl -d 'token=\"<abc>\"' x",
+		"sh\t-c\ttool \"--password\" \"<hunter2>\" x",
+		"sh\t-c\ttool --password \\\n  <hunter2> x",
+		"docker\trun\t--env=DB_PASSWORD=<a&hunter2>\timage",
+		"python3\t-c\tos.environ[\"DB_PASSWORD\"] = \"<hunter2>\"; f(password= '<x>')",
+		"python3\t-c\trun([\"tool\", \"--password\",\"<hunter2>\", \"x\"])",
+		"node\t-e\tconst password = `<hunter 2>`; f()",
+		"curl\thttps://example.com/?user[password]=<hunter2>&x=1",
+		"psql\tpostgres://app:<12/hunter2>@db",
+		"curl\thttps://app:<!hu/nter2>@example.com",
+		"curl\t-su\tme:<hunter2>",
+		"curl\t-ume@example.com:<hunter2>",
+		"mariadb-dump\t-p<hunter2>\tshop",
 		"mysql\t-uroot\t-p<hunter2>\tshop",
 		"sshpass\t-p\t<hunter2>\tssh\t-p\t22\thost",
 		"docker\tlogin\t-p\t<hunter2>",
@@ -85,6 +105,9 @@ static void ordinary_commands_are_left_alone(void **state)
 		"tool\t--token\t--verbose",
 		"env\tPWD=/srv\tAUTHOR=me\ttool",
 		"cat\tsk-learn-notes-for-the-team.txt",
+		"rsync\t-avu\thost:/srv\t.",
+		"sh\t-c\ttool redis://db:6379 --mail me@example.com",
+		"python3\t-c\trun([\"tool\", \"--token\", \"--verbose\"])",
 		"grep\t-r\tpassword\t.",
 		"echo\t\t\\xff ação",
 	};
@@ -96,8 +119,8 @@ static void ordinary_commands_are_left_alone(void **state)
 /* The daemon's main loop does this, on text that any member of its group chose. */
 static void a_megabyte_of_near_misses_takes_no_time(void **state)
 {
-	static const char *const pieces[] = { "a://b:c/", "a://",  "-u '",    "-u \\\"",
-					      "key ",	  "key\"", "--user=", "-u " };
+	static const char *const pieces[] = { "a://b:c/", "a://", "-u '",    "-u \\\"", "key ", "key\"",
+					      "--user=",  "-u ",  "-u ':'1", "a://b:",	"key]" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(pieces); i++) {
 		auto_buffer struct buffer text = { 0 };

@@ -13,7 +13,8 @@
 #include <string.h>
 
 #define BLANKS " \t\r\n"
-#define VALUE_ENDS BLANKS "\"'`&;|"
+#define QUOTES "\"'`"
+#define VALUE_ENDS BLANKS QUOTES "&;|"
 #define NAME_MAX_BYTES 128
 
 struct secret {
@@ -25,6 +26,7 @@ struct secret {
 struct context {
 	const char *password_option; /* of the last program named, such as sshpass's -p */
 	bool password_is_joined;     /* as in mysql -pSECRET, where a bare -p prompts */
+	bool is_curl;		     /* whose -u may end a cluster, as in -su */
 	enum {
 		NEXT_PLAIN,
 		NEXT_SECRET,
@@ -88,7 +90,31 @@ static bool is_secret_name(const char *name, size_t length)
 	return false;
 }
 
-/* A quoted value, or a bare one that runs to any of `ends`. */
+static bool is_among(char byte, const char *bytes)
+{
+	return byte && strchr(bytes, byte);
+}
+
+/* Such as -c, -lc and -ec. */
+static bool is_cluster_ending_in(const char *word, size_t length, char letter)
+{
+	for (size_t i = 1; i < length; i++)
+		if (!isalpha((unsigned char)word[i]))
+			return false;
+	return length > 1 && word[0] == '-' && word[length - 1] == letter;
+}
+
+/* Where a part of a value ends: at its closing quote, or else at any of `ends`. */
+static const char *part_end(const char *at, const char *ends)
+{
+	char quote[2] = { is_among(*at, QUOTES) ? *at : '\0' };
+
+	for (at += *quote != '\0'; *at && !strchr(*quote ? quote : ends, *at); at++)
+		at += at[0] == '\\' && at[1] && (*quote || at[1] != '"');
+	return at;
+}
+
+/* A value is a shell's word: quoted and bare parts, joined. A quote that ends a word is some outer text's. */
 static struct secret value_at(const char *at, const char *ends)
 {
 	if (at[0] == '\\' && at[1] == '"') {
@@ -98,13 +124,15 @@ static struct secret value_at(const char *at, const char *ends)
 			end++;
 		return (struct secret){ at + 2, end };
 	}
-	if (*at != '"' && *at != '\'')
-		return (struct secret){ at, at + strcspn(at, ends) };
+	at += text_starts_with(at, "$'");
 
-	const char *end = at + 1;
-	while (*end && *end != *at)
-		end += 1 + (end[0] == '\\' && end[1]);
-	return (struct secret){ at + 1, end };
+	struct secret value = { at + is_among(*at, QUOTES) };
+	do {
+		value.end = part_end(at, ends);
+		at = value.end + (is_among(*at, QUOTES) && *value.end);
+	} while (is_among(*at, QUOTES) ? at[1] && !strchr(VALUE_ENDS ",)]}", at[1])
+				       : is_word_byte(*at) || text_starts_with(at, "\\'"));
+	return value;
 }
 
 /* The password of USER:PASSWORD. A token is often given as a user with an empty password. */
@@ -141,9 +169,14 @@ static struct secret find_url_login(const char *word, size_t length)
 	const char *at = memrchr(start, '@', authority);
 	const char *colon = memchr(start, ':', authority);
 
-	/* What follows the colon is no port, so it is a password with a slash in it. */
-	if (!at && colon && *start != '[' && is_word_byte(colon[1 + strspn(colon + 1, "0123456789")]))
-		at = memchr(colon, '@', strnlen(colon, NAME_MAX_BYTES));
+	/* A password with a slash in it. A web address has an @ in its path more often than that. */
+	if (!at && colon && *start != '[' &&
+	    (!text_starts_with(word, "http") ||
+	     !strchr(VALUE_ENDS "/?#", colon[1 + strspn(colon + 1, "0123456789")]))) {
+		for (at = colon; *at && at < colon + NAME_MAX_BYTES && !strchr(BLANKS "@", *at);)
+			at++;
+		at = *at == '@' ? at : NULL;
+	}
 	if (!at || (!colon && !text_starts_with(word, "http")))
 		return (struct secret){ 0 };
 	return colon && colon < at ? login_password((struct secret){ start, at })
@@ -155,14 +188,15 @@ static struct secret find_named_value(const char *word, size_t length, bool open
 {
 	const char *at = word + length;
 
-	at += strspn(at, "\\\"'");
-	at += strspn(at, " ");
+	at += strspn(at, "\\\"']");
+	at += strspn(at, " \t");
 	if ((*at != '=' && *at != ':') || !is_secret_name(word, length))
 		return (struct secret){ 0 };
 
 	bool header = *at++ == ':';
-	if (header || at[-2] == ' ')
-		at += strspn(at, " ");
+	size_t blanks = strspn(at, " \t");
+	if (header || isblank((unsigned char)at[-2]) || is_among(at[blanks], QUOTES))
+		at += blanks;
 	if (opens)
 		return value_at(at, "");
 	return value_at(at, header ? "\r\n\"'" : VALUE_ENDS);
@@ -201,16 +235,39 @@ static void program_note(struct context *context, const char *word, size_t lengt
 		const char *word;
 		const char *option;
 		bool joined;
-	} programs[] = { { "mysql", "-p", true },   { "mysqldump", "-p", true }, { "mysqladmin", "-p", true },
-			 { "mariadb", "-p", true }, { "sshpass", "-p" },	 { "login", "-p" },
-			 { "mongosh", "-p" },	    { "redis-cli", "-a" },	 { "ssh" } };
+	} programs[] = { { "mysql", "-p", true },
+			 { "mysqldump", "-p", true },
+			 { "mysqladmin", "-p", true },
+			 { "mariadb", "-p", true },
+			 { "mariadb-dump", "-p", true },
+			 { "mariadb-admin", "-p", true },
+			 { "sshpass", "-p" },
+			 { "login", "-p" },
+			 { "mongosh", "-p" },
+			 { "redis-cli", "-a" },
+			 { "ssh" } };
 
+	context->is_curl |= word_is(word, length, "curl");
 	for (size_t i = 0; i < ARRAY_SIZE(programs); i++) {
 		if (word_is(word, length, programs[i].word)) {
 			context->password_option = programs[i].option;
 			context->password_is_joined = programs[i].joined;
 		}
 	}
+}
+
+/* What parts an option from its value: blanks, a continued line, or the quote and comma of a list. */
+static size_t separator_length(const char *start)
+{
+	const char *at = start + text_starts_with(start, "\\\"");
+
+	at += is_among(*at, QUOTES);
+
+	const char *gap = at;
+	at += *at == ',' && at != start;
+	while (isblank((unsigned char)*at) || text_starts_with(at, "\\\n"))
+		at += 1 + (*at == '\\');
+	return at == gap ? 0 : at - start;
 }
 
 /* --password SECRET, -u user:SECRET, Bearer SECRET. At the end of an argument, the value is the next one. */
@@ -220,13 +277,14 @@ static struct secret find_option_value(struct context *context, const char *word
 	const char *ends = opens ? "" : VALUE_ENDS;
 	bool password = option && text_starts_with(word, option);
 	bool login = word_is(word, length, "--user") || word_is(word, length, "--proxy-user") ||
-		     word_is(word, length, "-u");
+		     word_is(word, length, "-u") ||
+		     (context->is_curl && is_cluster_ending_in(word, length, 'u'));
 
 	if (password && word[2] && !strchr(BLANKS, word[2]))
 		return value_at(word + 2, ends);
 	if (login && *at == '=')
 		return user_password(at + 1, ends);
-	if (text_starts_with(word, "-u") && *at == ':')
+	if (text_starts_with(word, "-u") && is_among(*at, ":@"))
 		return user_password(word + 2, ends);
 
 	bool named = word[0] == '-' ? is_secret_name(word, length)
@@ -236,11 +294,10 @@ static struct secret find_option_value(struct context *context, const char *word
 		return (struct secret){ 0 };
 	if (!*at && opens)
 		context->next = login ? NEXT_LOGIN : NEXT_SECRET;
-	if (*at != ' ' && *at != '\t')
-		return (struct secret){ 0 };
 
-	at += strspn(at, " \t");
-	if (text_starts_with(at, "--"))
+	size_t separator = separator_length(at);
+	at += separator;
+	if (!separator || text_starts_with(at + strspn(at, QUOTES), "--"))
 		return (struct secret){ 0 };
 	return login ? user_password(at, VALUE_ENDS) : value_at(at, VALUE_ENDS);
 }
@@ -277,18 +334,22 @@ static void argument_redact(struct buffer *out, struct context *context, const c
 	/* In a script, as after sh -c, a value ends with its word. Elsewhere one that opens an argument fills
 	 * it. */
 	bool script = context->next == NEXT_SCRIPT;
+	size_t first = word_length(text);
+	const char *option_value = text[0] == '-' && text[first] == '=' ? text + first + 1 : text;
 
 	if (context->next != NEXT_PLAIN && !script && !text_starts_with(text, "--"))
 		copied = secret_replace(out, text,
 					context->next == NEXT_LOGIN ? user_password(text, "") : whole);
-	context->next = strcmp(text, "-c") == 0 || strcmp(text, "-lc") == 0 ? NEXT_SCRIPT : NEXT_PLAIN;
+	if (!script || strcmp(text, "--") != 0)
+		context->next = is_cluster_ending_in(text, whole.end - text, 'c') ? NEXT_SCRIPT : NEXT_PLAIN;
 
 	for (const char *at = copied; *at;) {
 		size_t length = word_length(at);
 
 		if (length) {
 			copied = secret_replace(out, copied,
-						find_secret(context, at, length, at == text && !script));
+						find_secret(context, at, length,
+							    (at == text || at == option_value) && !script));
 			program_note(context, at, length);
 		}
 		at = copied > at ? copied : at + (length ? length : 1);
