@@ -130,6 +130,36 @@ static void only_an_off_host_checkpoint_shows_a_rewrite_with_the_key(void **stat
 	assert_int_equal(result.faults[0].kind, FAULT_REWRITTEN);
 }
 
+static void a_gap_cannot_stand_in_for_an_off_host_checkpoint(void **state)
+{
+	auto_buffer struct buffer text = { 0 }, line = { 0 };
+	struct record third;
+	struct digest head;
+	char kept[96];
+
+	snprintf(kept, sizeof(kept), "%s/kept", desk.root);
+	small_record_write();
+	first_segment_read(&text);
+	assert_int_equal(file_replace(AT_FDCWD, kept, 0600, &text), 0);
+
+	uint64_t signed_seq = desk_whole().signed_seq;
+	const char *start = strstr(text.data, "{\"seq\":3,");
+	assert_true(record_parse(start, strcspn(start, "\n"), &third) && chain_head_after(&third, &head));
+	text.length = start + strcspn(start, "\n") + 1 - text.data;
+	record_begin(&line, signed_seq + 1, when_now_ns(), "gap");
+	member_add_number(&line, "first", 4);
+	chain_close(&line, &head);
+	buffer_add_format(&text, "%s\n", buffer_text(&line));
+	first_segment_write(&text);
+	assert_int_equal(unlink(desk_path(ANCHOR_FILE)), 0);
+	small_record_write();
+
+	desk_whole();
+	struct verification result = desk_verify(kept);
+	assert_int_equal(result.fault_count, 1);
+	assert_int_equal(result.faults[0].kind, FAULT_REWRITTEN);
+}
+
 static void a_restart_does_not_hide_that_the_end_was_cut_off(void **state)
 {
 	auto_buffer struct buffer text = { 0 };
@@ -318,6 +348,7 @@ int main(void)
 		DESK_TEST(a_change_to_any_byte_is_found_at_its_record),
 		DESK_TEST(new_hashes_over_a_changed_record_contradict_the_checkpoint),
 		DESK_TEST(only_an_off_host_checkpoint_shows_a_rewrite_with_the_key),
+		DESK_TEST(a_gap_cannot_stand_in_for_an_off_host_checkpoint),
 		DESK_TEST(a_restart_does_not_hide_that_the_end_was_cut_off),
 		DESK_TEST(a_torn_line_is_cut_off_and_stated),
 		DESK_TEST(sigkill_at_any_moment_loses_nothing_flushed),

@@ -136,12 +136,15 @@ static bool early_record_check(struct walk *walk, const struct record *record)
 	return false;
 }
 
-static void witnesses_check(struct walk *walk)
+static void witnesses_check(struct walk *walk, const struct record *record, uint64_t first)
 {
 	const struct link *last = &walk->result.last;
 
 	for (const struct witness *witness; (witness = witnesses_take(&walk->witnesses, last->seq));) {
-		if (witness->link.seq != last->seq)
+		/* A record that was signed cannot be one of those that the disk refused. */
+		bool disowned = witness->link.seq >= first && record_is(record, "gap");
+
+		if (witness->link.seq != last->seq && !disowned)
 			continue;
 		if (!digest_equal(&witness->link.hash, &last->hash)) {
 			if (!walk->latest || walk->latest->last < walk->agreed_seq + 1)
@@ -195,7 +198,7 @@ static void record_check(struct walk *walk, const struct record *record)
 		hash_fault_add(walk, record->seq);
 	*last = (struct link){ record->seq, head };
 	record_count(walk, record, first);
-	witnesses_check(walk);
+	witnesses_check(walk, record, first);
 }
 
 static int segment_check(struct walk *walk, uint64_t first, bool newest, struct error *err)
