@@ -137,6 +137,13 @@ print(r.urlopen(os.environ["OPENAI_BASE_URL"] + "/models").read().decode(), os.e
 	[[ $output == 'cordon: the header Authorization of apis.llm: KEY holds a control character or several lines' ]]
 	run -125 confined -- touch "$SECRET"
 	[[ $output == *'the command holds the secret from KEY: take it out there' ]]
+	echo "$SECRET" >key
+	policy '"apis": {"llm": {"url": "https://api.openai.com", "env": "API", "headers": {"X-Key": "${file:/dev/stdin}"}}}'
+	run -125 confined -- cat <key
+	[[ $output == *"the command's stdin too"* && $output != *"$SECRET"* ]]
+	run -0 confined -- cat < <(echo "$SECRET")
+	[[ $output != *"$SECRET"* ]]
+	api_policy '"allow": ["GET /"]'
 	unset KEY
 	run -125 confined -- touch ran
 	[[ $output == *'KEY is not set' ]]
@@ -210,6 +217,23 @@ print(r.urlopen(os.environ["OPENAI_BASE_URL"] + "/models").read().decode(), os.e
 	await_text "$SEEN" /later
 	lacks "$SEEN" /latched
 	not_recorded 'target=GET /latched' verdict=allow
+}
+
+@test "a burst of long refusals is answered, and the gateway serves on" {
+	local api apis=()
+	for api in A B C; do apis+=('"'$api'": {"url": "https://api.openai.com", "env": "'$api'"}'); done
+	policy '"files": {"read": ["."]}' '"apis": {'"${apis[0]}, ${apis[1]}, ${apis[2]}}"
+	cat >burst.py <<-'EOF'
+		import os, socket
+		ports = [int(os.environ[api].rsplit(":", 1)[1]) for api in "ABC"]
+		calls = [socket.create_connection(("127.0.0.1", port), 60) for port in ports for _ in range(250)]
+		for part in b"GET /" + b'"' * 4000 + b" HTTP/1.1\r\n", b"\r\n":
+		    for call in calls:
+		        call.sendall(part)
+		print(sum(call.recv(12).endswith(b"403") for call in calls))
+	EOF
+	run -0 --separate-stderr confined -- python3 -IS burst.py
+	[[ $output == 750 ]]
 }
 
 @test "past its rate a request gets 429 with Retry-After, which is no violation" {

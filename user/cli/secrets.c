@@ -11,6 +11,7 @@
 #include <grp.h>
 #include <string.h>
 #include <sys/fsuid.h>
+#include <sys/stat.h>
 
 #define SECRET_BYTES_MAX (16U << 10)
 /* A shorter value turns up in other text by chance. */
@@ -44,6 +45,16 @@ static int file_read_as(const struct host_user *caller, const char *path, struct
 	return setgroups(count, groups) < 0 ? -errno : r;
 }
 
+/* A pipe is empty once it has been read, but a file can be read again. */
+static bool is_stdin_file(const char *path)
+{
+	struct stat input;
+	struct stat named;
+
+	return fstat(STDIN_FILENO, &input) == 0 && S_ISREG(input.st_mode) && stat(path, &named) == 0 &&
+	       named.st_ino == input.st_ino && named.st_dev == input.st_dev;
+}
+
 static int file_fetch(const struct gathering *g, const char *name, struct buffer *secret)
 {
 	auto_buffer struct buffer path = { 0 };
@@ -52,6 +63,12 @@ static int file_fetch(const struct gathering *g, const char *name, struct buffer
 	buffer_add_format(&path, "%s%s", at_home ? g->user->home : "", name + at_home);
 
 	const char *text = buffer_text(&path);
+	if (is_stdin_file(text))
+		return error_say(
+			g->err, -EINVAL,
+			"%s is the command's stdin too, so it could read the secret: pipe it in instead",
+			text);
+
 	int r = g->through_sudo ? file_read_as(&g->caller, text, secret)
 				: file_read(AT_FDCWD, text, SECRET_BYTES_MAX, secret);
 	if (r < 0 && g->through_sudo)
