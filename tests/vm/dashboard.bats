@@ -123,6 +123,10 @@ metric_is() {
 	printf -v long '%040000d' 0
 	answers 400 GET "$BASE" "X-Long: $long"
 	LENGTH=2000000 answers 413 POST "${BASE}kill"
+	exec {first}<>"/dev/tcp/127.0.0.1/$PORT"
+	(trap '' PIPE && printf 'POST / HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n%s' "$long$long") >&"$first" || true
+	read -r -t 30 -u "$first" line
+	[[ $line == 'HTTP/1.1 413 '* ]]
 
 	exec {first}<>"/dev/tcp/127.0.0.1/$PORT"
 	for _ in {1..300}; do exec {last}<>"/dev/tcp/127.0.0.1/$PORT"; done

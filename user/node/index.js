@@ -13,7 +13,7 @@ const O_TMPFILE = 0o20000000 | fs.constants.O_DIRECTORY;
 const OUTPUT_BYTES = 16 << 20;
 // The kernel's limit on one argument, less what is put around the code.
 const CODE_BYTES = (128 << 10) - 64;
-const MODULE_SYNTAX = /^\s*(import(\s+[\w$]|\s*[{*"'])|export\s)/m;
+const MODULE_SYNTAX = /^[ \t]*(import(\s+[\w$]|\s*[{*"'])|export\s)/m;
 
 class SandboxError extends Error {
   name = "SandboxError";

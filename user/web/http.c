@@ -6,12 +6,15 @@
 #include <event2/bufferevent.h>
 #include <event2/event.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <string.h>
 #include <sys/socket.h>
 
 /* Browsers send every cookie that any other server on this address has set. */
 #define HEADERS_MAX_BYTES (32U << 10)
 #define BODY_MAX_BYTES 1024
+/* evhttp bounds neither a chunk's size line nor what waits behind it. */
+#define INPUT_MAX_BYTES (64U << 10)
 #define REQUEST_WAIT_S 10
 #define WRITE_WAIT_S 60
 #define ARRIVALS_MAX 256
@@ -36,11 +39,27 @@ static void arrival_forget(struct arrival *arrival)
 	arrival->stream = NULL;
 }
 
+#define REFUSAL(status) "HTTP/1.1 " status "\r\nConnection: close\r\nContent-Length: 0\r\n\r\n"
+
+static bool is_overfull(const struct evbuffer *input)
+{
+	return evbuffer_get_length(input) > INPUT_MAX_BYTES;
+}
+
+static void on_input(struct evbuffer *input, const struct evbuffer_cb_info *change, void *context)
+{
+	struct arrival *arrival = context;
+
+	if (is_overfull(input) && arrival->stream && bufferevent_get_input(arrival->stream) == input)
+		event_active(arrival->deadline, EV_TIMEOUT, 0);
+}
+
 static void on_deadline(int fd, short what, void *context)
 {
-	static const char refusal[] =
-		"HTTP/1.1 408 Request Timeout\r\nConnection: close\r\nContent-Length: 0\r\n\r\n";
 	struct arrival *arrival = context;
+	const char *refusal = is_overfull(bufferevent_get_input(arrival->stream))
+				      ? REFUSAL("413 Content Too Large")
+				      : REFUSAL("408 Request Timeout");
 	bufferevent_event_cb on_failure;
 
 	/* evhttp takes its callbacks off a connection that it has closed. */
@@ -62,6 +81,7 @@ static struct bufferevent *on_arrival(struct event_base *base, void *context)
 	arrival->stream = bufferevent_socket_new(base, -1, 0);
 	if (arrival->stream) {
 		bufferevent_incref(arrival->stream);
+		evbuffer_add_cb(bufferevent_get_input(arrival->stream), on_input, arrival);
 		evtimer_add(arrival->deadline, &(struct timeval){ .tv_sec = REQUEST_WAIT_S });
 	}
 	return arrival->stream;
