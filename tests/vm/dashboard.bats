@@ -126,7 +126,7 @@ metric_is() {
 	exec {first}<>"/dev/tcp/127.0.0.1/$PORT"
 	(trap '' PIPE && printf 'POST / HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n%s' "$long$long") >&"$first" || true
 	read -r -t 30 -u "$first" line
-	[[ $line == 'HTTP/1.1 413 '* ]]
+	[[ $line == 'HTTP/1.1 413 '* ]] || fail "$line"
 
 	exec {first}<>"/dev/tcp/127.0.0.1/$PORT"
 	for _ in {1..300}; do exec {last}<>"/dev/tcp/127.0.0.1/$PORT"; done

@@ -78,7 +78,9 @@ static struct bufferevent *on_arrival(struct event_base *base, void *context)
 
 	if (arrival->stream)
 		on_deadline(-1, 0, arrival);
-	arrival->stream = bufferevent_socket_new(base, -1, 0);
+	/* If evhttp closed the descriptor under our reference, the stream would read whoever got that number
+	 * next. */
+	arrival->stream = bufferevent_socket_new(base, -1, BEV_OPT_CLOSE_ON_FREE);
 	if (arrival->stream) {
 		bufferevent_incref(arrival->stream);
 		evbuffer_add_cb(bufferevent_get_input(arrival->stream), on_input, arrival);
