@@ -165,6 +165,15 @@ press() {
 	not_recorded rule=resources.processes
 }
 
+@test "git's pager, file and wget" {
+	terminal_start "cordon run --name $NAME --policy $POLICY -- env LESS=R git log"
+	await_text "$OUT" END
+	press q ''
+	ends_with 0
+	works <<<'file src/notes.txt; wget -q --tries 1 http://127.0.0.1:9/ || echo $?'
+	[[ ${lines[*]} == *'ASCII text 4' ]]
+}
+
 @test "an interactive bash, with Ctrl-C, Ctrl-Z and a window resize" {
 	terminal_start "cordon run --name $NAME --policy $POLICY -- bash"
 	await_text "$OUT" 'agent@guest'
