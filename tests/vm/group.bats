@@ -119,17 +119,16 @@ ana_launches() {
 }
 
 @test "a member's long commands keep nobody from listing" {
-	local commas controls i
+	local commas controls fill i
 	printf -v commas '%110000s' ''
-	controls=${commas// /$'\1'} commas=${commas// /,}
-	for i in 1 2; do
-		"${ANA[@]}" cordon run --name "$NAME-commas-$i" --policy base -- sh -c 'sleep 600' "$commas" "$commas" 3>&- &
+	controls=$(tr ' ' '\1' <<<"$commas") commas=$(tr ' ' , <<<"$commas")
+	for i in {1..15}; do
+		if ((i <= 2)); then fill=$commas; else fill=$controls; fi
+		# shellcheck disable=SC2016 # the inner shell's
+		"${ANA[@]}" cordon run --name "$NAME-$i" --policy base -- sh -c 'echo "up $2"; sleep 600' "$fill" "$fill" "$i" >>"$OUT" 3>&- &
+		await_text "$OUT" "up $i"
 	done
-	for i in {1..13}; do
-		"${ANA[@]}" cordon run --name "$NAME-controls-$i" --policy base -- sh -c 'sleep 600' "$controls" "$controls" 3>&- &
-	done
-	are_listed() { [[ $(cordon ps | cut -c 1-40 | grep -c "$NAME") == 15 ]]; }
-	eventually are_listed
+	[[ $(cordon ps | cut -c 1-40 | grep -c "$NAME") == 15 ]]
 }
 
 @test "what a member leaves unread is bounded, and harms no other member" {

@@ -42,10 +42,18 @@ static bool is_invisible(uint32_t point)
 	       (point >= 0x2066 && point <= 0x2069);
 }
 
+/* Without printf, since a text may hold nothing else. */
+static void add_hex(struct buffer *out, const char *prefix, uint32_t number, int digits)
+{
+	buffer_add_text(out, prefix);
+	while (digits--)
+		buffer_add_byte(out, "0123456789abcdef"[number >> 4 * digits & 15]);
+}
+
 static void add_notation(struct buffer *out, const char *bytes, size_t length)
 {
 	for (size_t i = 0; i < length; i++)
-		buffer_add_format(out, "\\x%02x", (unsigned char)bytes[i]);
+		add_hex(out, "\\x", (unsigned char)bytes[i], 2);
 }
 
 /* Copies the leading run that no output escapes, and returns its length. */
@@ -112,11 +120,11 @@ void text_add_json(struct buffer *out, const char *text)
 		size_t size = text_character(text, end - text, &point);
 
 		if (!size)
-			buffer_add_format(out, "\\\\x%02x", (unsigned char)*text);
+			add_hex(out, "\\\\x", (unsigned char)*text, 2);
 		else if (point == '"' || point == '\\')
 			buffer_add(out, (char[]){ '\\', *text }, 2);
 		else if (is_invisible(point))
-			buffer_add_format(out, "\\u%04x", point);
+			add_hex(out, "\\u", point, 4);
 		else
 			buffer_add(out, text, size);
 		text += size ? size : 1;

@@ -9,6 +9,7 @@
 
 #include <event2/event.h>
 #include <grp.h>
+#include <poll.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/un.h>
@@ -244,6 +245,13 @@ static bool watcher_catch_up(struct client *client)
 	return true;
 }
 
+/* A request that waits unread is late only because the daemon has been busy. */
+static bool is_silent(const struct client *client, uint64_t now_ns)
+{
+	return !client->has_asked && now_ns - client->connected_ns > FIRST_REQUEST_WAIT_NS &&
+	       poll(&(struct pollfd){ channel_fd(client->channel), POLLIN }, 1, 0) == 0;
+}
+
 void control_tick(struct daemon *daemon)
 {
 	uint64_t now_ns = when_steady_ns();
@@ -253,7 +261,7 @@ void control_tick(struct daemon *daemon)
 		next = LIST_NEXT(client, link);
 		if (client->skipped)
 			watcher_catch_up(client);
-		if (!client->has_asked && now_ns - client->connected_ns > FIRST_REQUEST_WAIT_NS)
+		if (is_silent(client, now_ns))
 			client_free(client);
 	}
 }
