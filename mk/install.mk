@@ -17,7 +17,7 @@ INSTALLED_FILES = \
 	packaging/completion/cordon.bash:$(DATADIR)/bash-completion/completions/cordon \
 	packaging/completion/cordon.zsh:$(DATADIR)/zsh/$(if $(filter /usr,$(PREFIX)),vendor-completions,site-functions)/_cordon \
 	$(foreach file,$(wildcard policies/*.json dashboards/*.*),$(file):$(DATADIR)/cordon/$(file)) \
-	$(foreach file,$(wildcard README.md LICENSE*) $(shell find docs -type f),$(file):$(DATADIR)/doc/cordon/$(file:docs/%=%))
+	$(foreach file,$(wildcard README.md LICENSE*) $(shell find docs -type f),$(file):$(DATADIR)/doc/cordon/$(file))
 man_path = $(DESTDIR)$(DATADIR)/man/man$(subst .,,$(suffix $(1)))/$(1)
 
 .PHONY: install uninstall deb
@@ -34,6 +34,7 @@ install: $(PROGRAM) $(MAN_PAGES:%=$(BUILD)/man/%)
 	@for pair in $(INSTALLED_FILES); do \
 		$(FILL) "$${pair%%:*}" | install -D -m 644 /dev/stdin "$(DESTDIR)$${pair#*:}" || exit; \
 	done
+	ln -sfn ../../cordon/policies "$(DESTDIR)$(DATADIR)/doc/cordon/policies"
 	@$(foreach page,$(MAN_PAGES),$(FILL) $(BUILD)/man/$(page) | install -D -m 644 /dev/stdin "$(call man_path,$(page))" &&) true
 	@test -e "$(DESTDIR)/etc/cordon/daemon.json" || \
 		install -D -m 644 packaging/daemon.json "$(DESTDIR)/etc/cordon/daemon.json" || \

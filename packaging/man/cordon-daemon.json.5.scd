@@ -50,4 +50,4 @@ or a value is wrong. Sandboxes run on through a restart.
 
 # SEE ALSO
 
-*cordon*(1), and for the defaults _@DATADIR@/doc/cordon/audit.md_.
+*cordon*(1), and for the defaults _@DATADIR@/doc/cordon/docs/audit.md_.

@@ -87,4 +87,4 @@ A host is a name, *\*.name*, an address or a range, with *:PORT* or for any port
 # SEE ALSO
 
 *cordon*(1), whose verbs *check* and *explain* try a policy, and the full reference in
-_@DATADIR@/doc/cordon/policy.md_.
+_@DATADIR@/doc/cordon/docs/policy.md_.

@@ -29,10 +29,10 @@ await() {
 }
 
 maps_are_gone() {
-	[[ $(bpftool map show) != *' name folder_deaths '* ]]
+	[[ $(bpftool map show) != *' name '@(folder_deaths|slabs)' '* ]]
 }
 
-# The kernel detaches and frees the programs in its own time.
+# The kernel detaches and frees the programs in its own time, and the last after a killed sandbox's sockets.
 unload() {
 	cordon daemon --unload && await maps_are_gone
 }

@@ -136,6 +136,19 @@ service_make() {
 	systemctl stop twin
 }
 
+@test "a unit that cordon run starts is not restarted after a kill" {
+	rm -r /etc/systemd/system/bot.service.d
+	printf '%s\n' '[Unit]' DefaultDependencies=no '[Service]' Restart=always RestartPreventExitStatus=137 \
+		"ExecStart=/usr/bin/cordon run --policy base --user agent --name $NAME -- probe 'EACCES read /etc/passwd' pause" \
+		"StandardOutput=append:$OUT" >/etc/systemd/system/bot.service
+	systemctl daemon-reload
+	systemctl start bot
+	await_text "$OUT" 'EACCES read /etc/passwd'
+	cordon kill "$NAME"
+	eventually systemctl is-failed bot
+	[[ $(systemctl show --value -p NRestarts bot) == 0 ]]
+}
+
 @test "a unit with a network of its own gets names from an unprivileged worker" {
 	names_up
 	POLICY=/etc/cordon/bot.json policy '"network": {"allow": ["api.example.com"]}'

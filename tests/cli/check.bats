@@ -86,7 +86,7 @@ rules() {
 	verdict kill read /usr/bin/env team/a
 	[[ $(cordon check --json p.json | jq -c .policy.resources) == '{"cpu_millis":500}' ]]
 	refused '{"extends": ["./p.json"]}' 'extends itself'
-	refused '{"extends": ["codng"]}' 'p.json:1:14: there is no preset or file "codng"; did you mean "coding"?'
+	refused '{"extends": ["codng"]}' 'p.json:1:14: there is no preset or file "codng"; did you mean "coding", or "codng.json"?'
 }
 
 @test "check warns of rules that can never match" {

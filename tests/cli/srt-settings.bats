@@ -15,6 +15,17 @@ setup() {
 	verdict deny read "$HOME/.ssh/id" src/.env
 }
 
+@test "a denial's fix names a key that the settings have" {
+	policy '{"filesystem": {"allowWrite": []}}'
+	run -1 cordon explain --policy p.json write /srv/a
+	[[ $output == *'add "/srv/a" to filesystem.allowWrite' ]]
+	run -1 cordon explain --policy p.json connect example.com:443
+	[[ $output == *'add "example.com:443" to network.allowedDomains' ]]
+	policy '{"filesystem": {"allowWrite": ["/srv/a"]}, "network": {"allowedDomains": ["example.com:443"]}}'
+	verdict allow write /srv/a
+	verdict allow connect example.com:443
+}
+
 @test "writes are closed, and denyWrite and the files that run later always win" {
 	policy '{"filesystem": {"allowWrite": [".", "keep/in", {"path": "/srv/[a]", "literal": true}], "denyWrite": ["keep"]}}'
 	verdict allow write a .git/index '/srv/[a]/x'

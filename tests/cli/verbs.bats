@@ -8,6 +8,11 @@ bats_require_minimum_version 1.5.0
 	[[ $output == *"Usage: cordon VERB"*version* ]]
 }
 
+@test "help with a verb gives that verb's options, and -j is --json" {
+	[[ $(cordon help check) == *'Usage: cordon check'*'-j, --json'* ]]
+	[[ $(cordon check -j base) == '{"valid":true'* ]]
+}
+
 @test "an unknown verb is named, and is a usage error" {
 	run -2 cordon frobnicate
 	[[ $output == *'there is no verb "frobnicate"'* ]]

@@ -95,8 +95,8 @@ static void rulebook_use(const struct rulebook *rulebook, const cJSON *request)
 		struct rule_words words = rulebook_words(rulebook, rule);
 		auto_buffer struct buffer fix = { 0 };
 
-		policy_fix(&fix, rule % 2 ? "write" : "connect", json_get_text(request, "cwd", ""), words.key,
-			   words.pattern ? words.pattern : "", words.source ? words.source : "");
+		policy_fix(&fix, NULL, rule % 2 ? "write" : "connect", json_get_text(request, "cwd", ""),
+			   words.key, words.pattern ? words.pattern : "", words.source ? words.source : "");
 		record_begin(&line, 1, 1, "event");
 		compose_event(&line, &(struct audit_event){ .target = rulebook_label(rulebook, rule),
 							    .rule = words.pattern,

@@ -340,7 +340,7 @@ static void a_fix_names_the_list_to_change(void **state)
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
 		auto_buffer struct buffer out = { 0 };
 
-		policy_fix(&out, cases[i][0], cases[i][1], cases[i][2], cases[i][3], cases[i][4]);
+		policy_fix(&out, NULL, cases[i][0], cases[i][1], cases[i][2], cases[i][3], cases[i][4]);
 		assert_string_equal(buffer_text(&out), cases[i][5]);
 	}
 }

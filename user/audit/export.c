@@ -13,6 +13,7 @@ struct export
 	struct export_space space;
 	FILE *file;
 	struct error *err;
+	bool found;
 };
 
 static void jsonl_add_record(struct export_space *space, const struct record *record)
@@ -54,6 +55,7 @@ static int export_record(void *context, const struct record *record)
 {
 	struct export *export = context;
 
+	export->found = true;
 	export->format->add_record(&export->space, record);
 	return export->space.out.length >= PIECE_BYTES ? export_flush(export) : 0;
 }
@@ -75,7 +77,7 @@ int audit_export(const char *dir, const struct audit_filter *filter, const struc
 	buffer_free(&export.space.out);
 	buffer_free(&export.space.text);
 	buffer_free(&export.space.scratch);
-	return r;
+	return r < 0 ? r : export.found;
 }
 
 const char *format_visible(struct export_space *space, struct span value)

@@ -18,6 +18,7 @@ struct export_format {
 /* jsonl, csv, cef or ocsf. Any other name is described in `err`, and gives NULL. */
 const struct export_format *export_format_find(const char *name, struct error *err);
 
-/* Streams to `out` and flushes it. It fails as audit_read does, or because `out` does. */
+/* Streams to `out` and flushes it. Returns 1 if any record passed the filter. It fails as audit_read does, or
+ * because `out` does. */
 int audit_export(const char *dir, const struct audit_filter *filter, const struct export_format *format,
 		 FILE *out, struct error *err);

@@ -10,12 +10,12 @@
 #include <string.h>
 
 enum {
+	OPTION_JSON = 'j',
 	OPTION_CGROUP = 256,
 	OPTION_PID,
 	OPTION_UNIT,
 	OPTION_CWD,
-	OPTION_NEXT_EXEC,
-	OPTION_JSON
+	OPTION_NEXT_EXEC
 };
 
 struct attach_options {

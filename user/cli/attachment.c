@@ -64,6 +64,7 @@ int attachment_follow(struct attachment *attachment, pid_t pid, struct error *er
 static void limits_warn(const struct attachment *attachment, const struct policy *policy)
 {
 	view_warn_of_identity(&attachment->view, policy);
+	view_warn_of_environment(policy);
 	if (policy_resources(policy)->open_files)
 		complain("warning: `resources.open_files` does not apply: set that limit where the processes "
 			 "are started");

@@ -7,8 +7,8 @@
 #include <unistd.h>
 
 enum {
+	OPTION_JSON = 'j',
 	OPTION_FORMAT = 0x100,
-	OPTION_JSON,
 	OPTION_VERDICT
 };
 
@@ -58,6 +58,8 @@ static int export_main(int argc, char **argv)
 
 	int r = audit_export(selection->dir, &selection->filter, request.format, stdout, &err);
 	progress_end();
+	if (r == 0 && selection->filter.sandbox)
+		complain("note: no record of a sandbox \"%s\" matches", selection->filter.sandbox);
 	selection_free(selection);
 	if (r < 0)
 		complain("%s", err.message);

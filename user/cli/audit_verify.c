@@ -11,8 +11,8 @@
 #include <sys/param.h>
 
 enum {
-	OPTION_DIR = 0x100,
-	OPTION_JSON
+	OPTION_JSON = 'j',
+	OPTION_DIR = 0x100
 };
 
 struct verify_request {

@@ -5,8 +5,8 @@
 #include "policy/policy.h"
 
 enum {
-	OPTION_JSON = 0x100,
-	OPTION_RULES,
+	OPTION_JSON = 'j',
+	OPTION_RULES = 0x100,
 	OPTION_STRICT
 };
 

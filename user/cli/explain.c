@@ -8,8 +8,8 @@
 #include <string.h>
 
 enum {
-	OPTION_JSON = 0x100,
-	OPTION_MODE,
+	OPTION_JSON = 'j',
+	OPTION_MODE = 0x100,
 	OPTION_USER
 };
 
@@ -94,7 +94,7 @@ static cJSON *answer_describe(const struct policy *policy, const struct answer *
 						false));
 
 	if (outcome != OUTCOME_ALLOW)
-		policy_fix(&fix, answer->op, json_get_text(json, "target", ""),
+		policy_fix(&fix, resolved, answer->op, json_get_text(json, "target", ""),
 			   json_get_text(json, "rule", ""), json_get_text(json, "pattern", NULL),
 			   json_get_text(json, "source", NULL));
 	json_set_text(json, "fix", fix.length ? fix.data : NULL);

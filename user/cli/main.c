@@ -85,6 +85,8 @@ int main(int argc, char **argv)
 		return verb_run(verb_find("srt"), argc, argv);
 
 	const char *word = argc > 1 ? argv[1] : "help";
+	if (argc == 3 && strcmp(word, "help") == 0 && verb_find(argv[2]))
+		return verb_run(verb_find(argv[2]), 2, (char *[]){ argv[2], "--help", NULL });
 	if (strcmp(word, "help") == 0 || strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0) {
 		help_print(stdout);
 		return 0;

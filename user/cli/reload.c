@@ -76,6 +76,8 @@ static void limits_warn(const struct view *view, const struct policy *policy, co
 	bool attached = json_get_flag(facts, "attached");
 
 	view_warn_of_identity(view, policy);
+	if (attached)
+		view_warn_of_environment(policy);
 	if (resources->open_files != (attached ? 0 : json_get_number(before, "open_files", 0)))
 		complain("warning: `resources.open_files` does not apply: the processes keep the limit that "
 			 "they started with");
@@ -87,7 +89,8 @@ static void limits_warn(const struct view *view, const struct policy *policy, co
 	if (attached && policy_apis(policy))
 		complain("warning: `apis` does not apply, and opens nothing: only `cordon run` can hand a "
 			 "program its gateway");
-	complain("note: descriptors, connections and listeners that it already has stay usable");
+	complain("note: its environment stays, and descriptors, connections and listeners that it already "
+		 "has stay usable");
 }
 
 static int policy_swap(const cJSON *facts, const struct policy *policy, struct error *err)

@@ -94,8 +94,8 @@ void launch_summarize(const struct launch_result *result)
 	if (result->status != 0 && !killed)
 		left_out += denials_add(&out, denials, true, &shown);
 	if (left_out)
-		member_add(&out, "cordon: and more: `cordon audit export --sandbox ", report, "sandbox_id",
-			   "` lists them all\n");
+		member_add(&out, "cordon: and more: `sudo cordon audit export --sandbox ", report,
+			   "sandbox_id", "` lists them all\n");
 	if (!denials && !killed)
 		buffer_add_text(&out, "cordon: the daemon did not answer, so any denials are not shown here; "
 				      "it will record them\n");

@@ -113,7 +113,7 @@ static int tail_follow(struct tail *tail, struct error *err)
 	if (tail->filter.since_ns) {
 		int r = audit_read(AUDIT_DIR, &tail->filter, past_show, tail, err);
 		if (r == -EACCES)
-			return error_wrap(err, r, "--since reads the record, which takes root");
+			return error_say(err, r, "--since reads the record, which takes root: use sudo");
 		if (r < 0)
 			complain("%s", err->message);
 	}

@@ -148,13 +148,18 @@ int view_policy_load(const struct view *view, const struct policy_request *reque
 void view_warn_of_identity(const struct view *view, const struct policy *policy)
 {
 	const char *wanted = policy_user(policy);
-	const cJSON *env = policy_env(policy);
 	char number[16];
 
 	snprintf(number, sizeof(number), "%u", view->user.uid);
 	if (strcmp(wanted, view->user.name) != 0 && strcmp(wanted, number) != 0)
 		complain("warning: `user` does not apply: the processes stay %s, not %s", view->user.name,
 			 wanted);
+}
+
+void view_warn_of_environment(const struct policy *policy)
+{
+	const cJSON *env = policy_env(policy);
+
 	if (cJSON_GetArraySize(json_get(env, "keep")) || cJSON_GetArraySize(json_get(env, "set")))
 		complain("warning: `env` does not apply: the processes keep the environment that they have");
 }

@@ -22,5 +22,6 @@ int view_user_find(struct view *view, uid_t uid, struct error *err);
 int view_policy_load(const struct view *view, const struct policy_request *request, struct error *err,
 		     struct policy **ret_policy);
 
-/* Says on stderr that the policy's `user` and `env` do not apply, where it has them. */
+/* These say on stderr that the policy's `user` and its `env` do not apply, where it has them. */
 void view_warn_of_identity(const struct view *view, const struct policy *policy);
+void view_warn_of_environment(const struct policy *policy);

@@ -250,6 +250,7 @@ void answers_event(struct sandbox *sandbox, const struct peer *peer, struct audi
 	/* The address may be another tomorrow, so the fix gives the name. */
 	buffer_add_format(&lookups->host, "%s:%u", opening->name, peer->port);
 	buffer_clear(&lookups->fix);
-	policy_fix(&lookups->fix, event->op, buffer_text(&lookups->host), event->rule, "", "");
+	policy_fix(&lookups->fix, sandbox->regime.rulebook->policy, event->op, buffer_text(&lookups->host),
+		   event->rule, "", "");
 	event->fix = buffer_text(&lookups->fix);
 }

@@ -181,8 +181,8 @@ void verdict_describe(const struct rulebook *rulebook, unsigned int rule, enum v
 	if (event->fix)
 		return;
 	buffer_clear(&wording->fix);
-	policy_fix(&wording->fix, event->op, event->target, words.key, words.pattern ? words.pattern : "",
-		   words.source ? words.source : "");
+	policy_fix(&wording->fix, rulebook ? rulebook->policy : NULL, event->op, event->target, words.key,
+		   words.pattern ? words.pattern : "", words.source ? words.source : "");
 	event->fix = wording->fix.length ? wording->fix.data : NULL;
 }
 

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "policy/presets.h"
 
+#include <ctype.h>
 #include <string.h>
 
 static bool is_among(const char *word, const char *words)
@@ -43,6 +44,20 @@ static const char *allow_key(const char *op, const char *target)
 	return NULL;
 }
 
+/* The same list in sandbox-runtime's settings, or NULL. */
+static const char *srt_key(const char *key)
+{
+	static const char *const keys[][2] = { { "files.read", "filesystem.allowRead" },
+					       { "files.write", "filesystem.allowWrite" },
+					       { "network.allow", "network.allowedDomains" },
+					       { "network.unix", "network.allowUnixSockets" } };
+
+	for (size_t i = 0; key && i < ARRAY_SIZE(keys); i++)
+		if (strcmp(key, keys[i][0]) == 0)
+			return keys[i][1];
+	return NULL;
+}
+
 /* The target goes in as a JSON string that matches itself alone. */
 static void addition_add(struct buffer *out, const char *target, const char *key)
 {
@@ -73,11 +88,17 @@ static void removal_add(struct buffer *out, const char *key, const char *pattern
 	}
 }
 
-void policy_fix(struct buffer *out, const char *op, const char *target, const char *rule_key,
-		const char *rule_pattern, const char *rule_source)
+void policy_fix(struct buffer *out, const cJSON *resolved, const char *op, const char *target,
+		const char *rule_key, const char *rule_pattern, const char *rule_source)
 {
 	const char *source = rule_source ? rule_source : "";
 	const char *key = allow_key(op, target);
+
+	if (json_get_flag(resolved, "srt"))
+		key = srt_key(key);
+	/* Another process has another number next time. */
+	if (text_starts_with(target, "/proc/") && isdigit((unsigned char)target[strlen("/proc/")]))
+		target = "/proc";
 
 	if (is_among(rule_key, " default files.quiet network.quiet ")) {
 		if (key && *target)

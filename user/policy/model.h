@@ -58,6 +58,7 @@ struct policy {
 	uint64_t connections_per_minute;
 	uint64_t denials_per_minute;
 	bool exec_listed;
+	bool is_srt;		  /* the file that was named holds sandbox-runtime's settings */
 	ARRAY(struct rule) rules; /* rule N is item N - 1 */
 	uint32_t own_rule_count;  /* those not from a preset */
 	struct label labels[LABELS_MAX];

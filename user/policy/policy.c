@@ -160,6 +160,8 @@ cJSON *policy_resolved(const struct policy *policy)
 	cJSON_AddItemToObject(json, "source", json_encoded_new(policy->source));
 	json_set_text(json, "mode", mode_names[policy->mode]);
 	json_set_text(json, "audit", audit_names[policy->audit]);
+	if (policy->is_srt)
+		cJSON_AddTrueToObject(json, "srt");
 	rules_describe(policy, cJSON_AddArrayToObject(json, "rules"));
 
 	cJSON *labels = cJSON_AddArrayToObject(json, "sensitive");

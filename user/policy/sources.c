@@ -29,8 +29,9 @@ static int source_fail(struct sources *s, int code, const char *name, const stru
 		error_say(s->err, code, "%s: a policy may have at most 4 MiB, with all that it extends",
 			  name);
 	else if (code == -ENOENT && !strpbrk(name, "/."))
-		error_say(s->err, code, "there is no preset or file \"%s\"; did you mean \"%s\"?", name,
-			  word_nearest(name, preset_names));
+		error_say(s->err, code,
+			  "there is no preset or file \"%s\"; did you mean \"%s\", or \"%s.json\"?", name,
+			  word_nearest(name, preset_names), name);
 	else
 		error_set(s->err, code, "cannot read the policy %s", name);
 	return cited ? error_wrap(s->err, code, "%s:%u:%u", cited->file, cited->line, cited->column) : code;
@@ -91,7 +92,9 @@ static int text_read(struct sources *s, const char *name, const char *preset, co
 	r = parents_read(s, &reader, root, depth);
 	if (r < 0)
 		return r;
-	return !reader.preset && srt_detect(root) ? srt_read(&reader, root) : format_read(&reader, root);
+	bool is_srt = !reader.preset && srt_detect(root);
+	s->policy->is_srt |= is_srt && depth == 0;
+	return is_srt ? srt_read(&reader, root) : format_read(&reader, root);
 }
 
 static void own_file_note(struct sources *s, const char *name)

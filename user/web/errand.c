@@ -79,7 +79,7 @@ static int export_run(const cJSON *errand, request_maker *request_new, int answe
 	if (!out)
 		return error_set(err, -errno, "cannot export");
 	mark_write(answer_fd, ERRAND_DONE);
-	if (audit_export(AUDIT_DIR, &filter, format, out, err) == 0)
+	if (audit_export(AUDIT_DIR, &filter, format, out, err) >= 0)
 		mark_write(answer_fd, ERRAND_END);
 	else
 		complain("an export failed: %s", err->message);
