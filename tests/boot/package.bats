@@ -137,7 +137,7 @@ service_make() {
 }
 
 @test "a unit that cordon run starts is not restarted after a kill" {
-	rm -r /etc/systemd/system/bot.service.d
+	rm -rf /etc/systemd/system/bot.service.d
 	printf '%s\n' '[Unit]' DefaultDependencies=no '[Service]' Restart=always RestartPreventExitStatus=137 \
 		"ExecStart=/usr/bin/cordon run --policy base --user agent --name $NAME -- probe 'EACCES read /etc/passwd' pause" \
 		"StandardOutput=append:$OUT" >/etc/systemd/system/bot.service
