@@ -2,7 +2,7 @@
 # Other distributions build with a newer clang, whose code the verifier may refuse, or prune differently.
 
 enforces_on() {
-	cd "$BATS_TEST_DIRNAME/../.."
+	cd "$BATS_TEST_DIRNAME/../.." || return
 	run tests/guest -k "$1" "install '$BUILD/tests/next/cordon' /usr/local/bin/ &&
 		tests/lib/bats-lite tests/vm/{cache,changes,guards,limits,paths,sensitive,sockets,switch}.bats"
 	[[ $status == 0 && $output == *$'\nok 1 '* && $output != *$'\nnot ok '* ]]

@@ -221,7 +221,7 @@ print(r.urlopen(os.environ["OPENAI_BASE_URL"] + "/models").read().decode(), os.e
 
 @test "a burst of long refusals is answered, and the gateway serves on" {
 	local api apis=()
-	for api in A B C; do apis+=('"'$api'": {"url": "https://api.openai.com", "env": "'$api'"}'); done
+	for api in A B C; do apis+=("\"$api\": {\"url\": \"https://api.openai.com\", \"env\": \"$api\"}"); done
 	policy '"files": {"read": ["."]}' '"apis": {'"${apis[0]}, ${apis[1]}, ${apis[2]}}"
 	cat >burst.py <<-'EOF'
 		import os, socket
