@@ -29,7 +29,8 @@ async function live(page) {
   await page.keyboard.type("visitor /srv/");
   await page.getByText("No event matches").waitFor();
   await tell(`cordon run --name visitor --policy base -- cat '${MARKUP}' /srv/gpj.*; true`);
-  await events(page, "/srv/gpj.\\xe2\\x80\\xaeexe").first().waitFor();
+  // The start names both files too. Only after the second denial do the rows stop moving.
+  await shows(events(page, "/srv/gpj.\\xe2\\x80\\xaeexe"), "deny");
   await events(page, MARKUP).filter({ hasText: "deny" }).click();
   await shows(page.locator("#details pre"), MARKUP);
   assert.equal(await page.locator("img").count(), 1);
