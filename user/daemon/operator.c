@@ -62,6 +62,13 @@ static size_t json_bytes(const cJSON *json)
 	return text.length;
 }
 
+static const char *stand_in(const cJSON *member)
+{
+	if (cJSON_IsObject(member))
+		return "{}";
+	return cJSON_IsArray(member) ? "[\"[cut]\"]" : "\"[cut]\"";
+}
+
 /* What one user chose must not keep another from listing. So an entry past its share loses its long parts. */
 static cJSON *entry_fit(cJSON *entry, size_t share_bytes)
 {
@@ -71,13 +78,9 @@ static cJSON *entry_fit(cJSON *entry, size_t share_bytes)
 	for (size_t i = 0; !fits && i < ARRAY_SIZE(keys); i++) {
 		const cJSON *member = json_get(entry, keys[i]);
 
-		if (json_bytes(member) <= share_bytes / 8)
-			continue;
-		cJSON_ReplaceItemInObjectCaseSensitive(entry, keys[i],
-						       cJSON_CreateRaw(cJSON_IsObject(member) ? "{}"
-								       : cJSON_IsArray(member)
-									       ? "[\"[cut]\"]"
-									       : "\"[cut]\""));
+		if (json_bytes(member) > share_bytes / 8)
+			cJSON_ReplaceItemInObjectCaseSensitive(entry, keys[i],
+							       cJSON_CreateRaw(stand_in(member)));
 	}
 	return entry;
 }
