@@ -140,7 +140,7 @@ load ../lib/attach
 	is_set "$PEN/cpu.max" '400000 500000'
 }
 
-@test "a killed cgroup stays latched until it is detached, and a frozen one is not let go" {
+@test "a killed cgroup stays latched until it is detached, across daemons, and a frozen one is not let go" {
 	plant secret
 	policy '"mode": "kill"'
 	resident <<<$'ok await go\nok read secret\nok create late'
@@ -153,9 +153,11 @@ load ../lib/attach
 	ends_with 137 "$RESIDENT"
 	run ! inside "$PEN" probe 'create late'
 	[[ ! -e late ]]
+	daemon_signal TERM
+	daemon_start
 	cordon detach "$NAME"
 	(inside "$PEN" probe 'ok create late')
-	recorded type=end reason=violation killed=true
+	recorded type=end reason=violation killed=true "target=$WORK/secret"
 }
 
 @test "--next-exec binds from the next program, refuses bystanders, and gets its name back at once" {

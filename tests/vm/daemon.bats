@@ -53,6 +53,22 @@ setup_file() { :; }
 	ends_with 137 "$busy"
 }
 
+@test "a result lists the denials from before it was stopped, and from before it was killed" {
+	daemon_start
+	plant $'first\xff\e' second
+	launch_calls <<<$'EACCES read first\xff\e\nok await one\nEACCES read second\nok await two'
+	await_text "$OUT" 'EACCES read first'
+	daemon_signal TERM
+	daemon_start
+	: >one
+	eventually grep -qr "$WORK/second" /run/cordon/sandboxes
+	daemon_signal KILL
+	daemon_start
+	: >two
+	ends_with 0
+	is_true '[.denials[].target | split("/")[-1]] == ["first\\xff\u001b", "second"]'
+}
+
 @test "with it dead a violation still latches, and the next daemon finishes the kill and records it" {
 	daemon_start
 	plant wire

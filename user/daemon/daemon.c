@@ -120,6 +120,8 @@ static void on_tick(int fd, short what, void *context)
 		if (turn++ % stride == 0)
 			limits_check(sandbox);
 		report_losses(sandbox);
+		if (sandbox->denials_unstored)
+			store_refresh(sandbox);
 	}
 	rulebooks_trim(daemon);
 	if (!daemon->sandbox_count)
@@ -144,6 +146,16 @@ static void on_stop(int signal, short what, void *context)
 	event_base_loopbreak(((struct daemon *)context)->base);
 }
 
+/* While the loop runs, a denial that only repeats is not worth a write. */
+static void denials_store(struct daemon *daemon)
+{
+	struct sandbox *sandbox;
+
+	sandbox_each (sandbox, daemon)
+		if (cJSON_GetArraySize(sandbox->denials))
+			store_refresh(sandbox);
+}
+
 static int loop_run(struct daemon *daemon, void (*ready)(void), struct error *err)
 {
 	struct event *events[] = {
@@ -161,6 +173,7 @@ static int loop_run(struct daemon *daemon, void (*ready)(void), struct error *er
 		ready();
 		event_base_dispatch(daemon->base);
 		drain_now(daemon);
+		denials_store(daemon);
 		daemon_record(daemon, "stopped");
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(events); i++)

@@ -50,6 +50,7 @@ static void denial_keep(struct sandbox *sandbox, const struct audit_event *event
 	cJSON_AddBoolToObject(kept, "quiet", event->quiet);
 	json_set_number(kept, "count", count);
 	cJSON_AddItemToArray(sandbox->denials, kept);
+	sandbox->denials_unstored = true;
 }
 
 void report_event(struct sandbox *sandbox, const struct peer *peer, struct audit_event *event)
@@ -66,6 +67,7 @@ void report_event(struct sandbox *sandbox, const struct peer *peer, struct audit
 		sandbox->violation = summary_new(event);
 		json_set_number(sandbox->violation, "pid", event->pid);
 		json_set_text(sandbox->violation, "exe", event->exe);
+		sandbox->denials_unstored = true;
 	}
 }
 

@@ -69,6 +69,7 @@ struct sandbox {
 	struct limit_marks marks;
 	cJSON *denials; /* the first few distinct ones */
 	cJSON *violation;
+	bool denials_unstored; /* the violation or a distinct denial is newer than the store */
 
 	/* Each belongs to one service. */
 	struct lookups *lookups;

@@ -25,10 +25,21 @@ int store_save(const struct sandbox *sandbox, struct error *err)
 	json_set_number(stored, "table", sandbox->regime.table->address);
 	cJSON_AddItemReferenceToObject(stored, "facts", sandbox->facts);
 	cJSON_AddItemReferenceToObject(stored, "policy", sandbox->regime.rulebook->text);
+	cJSON_AddItemReferenceToObject(stored, "denials", sandbox->denials);
+	json_set_copy(stored, "violation", sandbox->violation);
 	json_add(&text, stored);
 
 	int r = file_replace(sandbox->daemon->store_fd, sandbox->id, 0600, &text);
 	return r < 0 ? error_set(err, r, "cannot write to " SANDBOXES_DIR) : 0;
+}
+
+void store_refresh(struct sandbox *sandbox)
+{
+	struct error err;
+
+	sandbox->denials_unstored = false;
+	if (store_save(sandbox, &err) < 0)
+		complain("%s: %s", sandbox->name, err.message);
 }
 
 void store_remove(const struct sandbox *sandbox)
@@ -100,6 +111,15 @@ static void orphan_kill(struct daemon *daemon, const cJSON *facts)
 	audit_log_flush(daemon->log);
 }
 
+static void summary_restore(struct sandbox *sandbox, cJSON *stored)
+{
+	sandbox->violation = cJSON_DetachItemFromObjectCaseSensitive(stored, "violation");
+	if (!cJSON_IsArray(json_get(stored, "denials")))
+		return;
+	cJSON_Delete(sandbox->denials);
+	sandbox->denials = cJSON_DetachItemFromObjectCaseSensitive(stored, "denials");
+}
+
 /* Returns 1 if the stored sandbox was taken over, and 0 if it is no more. */
 static int sandbox_restore(struct daemon *daemon, cJSON *stored, struct error *err)
 {
@@ -115,6 +135,7 @@ static int sandbox_restore(struct daemon *daemon, cJSON *stored, struct error *e
 		sandbox_new(daemon, index, cJSON_DetachItemFromObjectCaseSensitive(stored, "facts"));
 	if (!sandbox)
 		return error_set(err, -ENOMEM, "cannot adopt a sandbox");
+	summary_restore(sandbox, stored);
 	sandbox->cgroup_fd = stored_cgroup_open(sandbox->facts);
 	sandbox->regime.table = table_adopt(&daemon->tables, json_get_number(stored, "table", slot->table));
 	sandbox->regime.rulebook = rulebook_acquire(daemon, json_get(stored, "policy"));

@@ -4,6 +4,11 @@
 #include "daemon/sandbox.h"
 
 int store_save(const struct sandbox *sandbox, struct error *err);
+
+/* Stores it again for the sake of its violation and denials. A failure costs only those, and only at a
+ * restart. */
+void store_refresh(struct sandbox *sandbox);
+
 void store_remove(const struct sandbox *sandbox);
 
 /* True if a sandbox of this boot is stored and still has a process or a launcher, or is attached. */
