@@ -38,6 +38,13 @@ const checks = {
     }
   },
 
+  async "code of many blank lines does not stall its caller"() {
+    const began = process.cpuUsage();
+    const running = sandbox.run("\n".repeat(120_000), "", { cordon: "/missing" });
+    await assert.rejects(running, SandboxError);
+    assert.ok(process.cpuUsage(began).user < 3e6);
+  },
+
   async "exec reaches the allowed host alone, and its labels are recorded"() {
     const steps = ["ok echo 127.0.0.1:8001", "EPERM connect 127.0.0.1:8002"];
     assert.equal((await sandbox.exec(["probe", ...steps], { input: Buffer.alloc(1 << 20) })).status, 0);

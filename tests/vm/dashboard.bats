@@ -80,6 +80,10 @@ metric_is() {
 	scraped "$1" && [[ $VALUE == "$2" ]]
 }
 
+no_gateway_runs() {
+	! pgrep -f '^cordon gateway$'
+}
+
 @test "a process without privileges serves the page, and goes with its parent" {
 	dashboard_start
 	answers 200 GET "$BASE"
@@ -137,11 +141,9 @@ metric_is() {
 	# A byte now and then does not put the deadline off.
 	stream_start
 	exec {slow}<>"/dev/tcp/127.0.0.1/$PORT"
-	for _ in {1..40}; do
-		printf G >&"$slow"
-		! read -r -t 0.9 -u "$slow" refusal || break
-	done
-	[[ $refusal == 'HTTP/1.1 408 '* ]]
+	(while printf G; do sleep 1; done) 1>&"$slow" 2>/dev/null 3>&- &
+	read -r -t 40 -u "$slow" line
+	[[ $line == 'HTTP/1.1 408 '* ]] || fail "$line"
 
 	# A stream that is older than that deadline goes on.
 	calls <<<'EACCES read /etc/shadow'
@@ -233,6 +235,19 @@ metric_is() {
 	is_unprivileged "$worker"
 	kill -KILL "$worker"
 	eventually metric_is 'cordon_worker_restarts_total{worker="metrics-server"}' 1
+}
+
+@test "a gateway's death is still counted once no sandbox needs a gateway" {
+	policy '"apis": {"notes": {"url": "https://api.example.com", "env": "NOTES_URL", "allow": ["GET /*"]}}'
+	launch_calls <<<$'ok await /\nok await go'
+	await_text "$OUT" 'ok await /'
+	eventually pkill -KILL -f '^cordon gateway$'
+	eventually metric_is 'cordon_worker_restarts_total{worker="gateway"}' 1
+	eventually pgrep -f '^cordon gateway$'
+	: >go
+	ends_with 0
+	eventually no_gateway_runs
+	metric_is 'cordon_worker_restarts_total{worker="gateway"}' 1
 }
 
 @test "a caller who is not root sees and stops only their own, and cannot export" {
