@@ -171,6 +171,18 @@ assert len(lines) == 54'
 	exported --sandbox old-kill | jq -se '.[0].policy.mode == "deny"'
 }
 
+@test "a slow export shows progress on a terminal, and nowhere else" {
+	awk '{ for (i = 0; i < 3000; i++) print }' "$LAST" >../long
+	mv ../long "$LAST"
+	# The reader stalls for longer than progress waits before it first shows.
+	local export='cordon audit export --dir . | { read -r _; sleep 0.5; cat >../exported; }'
+	script -qec "$export" ../terminal </dev/null >/dev/null
+	grep -E 'Exporting: +[0-9]+%' ../terminal
+	run -1 grep Exporting ../exported
+	run -0 sh -c "$export"
+	[[ $output != *Exporting* ]]
+}
+
 @test "an export that cannot be written fails" {
 	run -1 sh -c 'cordon audit export --dir . >/dev/full'
 	[[ $output == *"cannot write the export"* ]]

@@ -12,7 +12,7 @@ setup_file() {
 		--host-record=loop.example.com,127.0.0.1,::1 --host-record=self.example.com,192.0.2.1,2001:db8::1 \
 		--host-record=mapped.example.com,::ffff:127.0.0.1 --host-record=link.example.com,169.254.7.7 \
 		--synth-domain=many.example,198.18.0.0,198.18.255.255,n* --server=/slow.example/192.0.2.5#5353 \
-		--dns-forward-max=1000
+		--host-record=brief.example.com,192.0.2.4,1 --dns-forward-max=1000
 	ip -netns far address add 169.254.7.7/32 dev far
 	ip route add 169.254.7.7/32 dev near
 	SERVED=$NAMES/echo.log
@@ -234,14 +234,18 @@ resolver_find() {
 }
 
 @test "without a daemon look-ups fail and nothing opens, and the next one knows what was open" {
+	policy '"network": {"quiet": ["192.0.2.4"]}'
 	launch_calls --mode kill --allow '*.example.com:80' <<-EOF
 		ok     resolve api.example.com
 		ok     await $WORK/down
 		EAGAIN resolve docs.example.com
+		EPERM  connect 192.0.2.4:80
 		ok     echo 192.0.2.2:80
 		ok     await $WORK/up
 		ok     resolve www.example.com 28
 		ok     echo 192.0.2.3:80
+		ok     resolve docs.example.com
+		ok     echo 192.0.2.4:80
 	EOF
 	await_text "$OUT" 'ok resolve api'
 	resolver_find
@@ -265,6 +269,25 @@ resolver_find() {
 	cordon kill "$NAME"
 	ends_with 137
 	recorded op=resolve target=a.slow.example verdict=allow
+}
+
+@test "an address stays open past its TTL, for a new connection and a long one" {
+	policy '"network": {"allow": ["brief.example.com:80"]}'
+	launch_calls <<-EOF
+		EPERM connect 192.0.2.4:80 leak
+		ok    resolve brief.example.com
+		ok    keep 192.0.2.4:80
+		ok    await $WORK/go
+		ok    say past-the-ttl
+		ok    echo 192.0.2.4:80
+	EOF
+	await_text "$OUT" 'keep 192.0.2.4:80'
+	# No event marks the end of a TTL. This one is a second.
+	sleep 3
+	plant go
+	ends_with 0
+	await_text "$SERVED" past-the-ttl
+	lacks "$SERVED" leak
 }
 
 @test "a full table closes the address that was used longest ago, and no open connection" {
