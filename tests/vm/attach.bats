@@ -174,12 +174,34 @@ load ../lib/attach
 	daemon_signal TERM
 	rmdir "$PEN"
 	mkdir "$PEN"
-	eventually is_unlisted "$NAME"
+	is_unlisted "$NAME"
 
 	resident <<<$'ok daemonize\nok pause'
 	await_text "$OUT" 'ok daemonize'
 	run -1 attach --cgroup "$PEN" --next-exec
 	[[ $output == *'other processes'* ]]
+}
+
+# The daemon also looks once a second, which could hide a late answer in one round but not in all.
+@test "a sandbox is over as soon as its cgroup is removed: it is unlisted, frees its name, and lets cordon unload" {
+	local round
+	for round in 1 2 3; do
+		attach --cgroup "$PEN"
+		rmdir "$PEN"
+		is_unlisted "$NAME" || fail "it is still listed in round $round"
+		mkdir "$PEN"
+		attach --cgroup "$PEN"
+		rmdir "$PEN"
+		calls <<<'ok await /'
+		mkdir "$PEN"
+	done
+	attach --cgroup "$PEN"
+	run -1 cordon daemon --unload
+	rmdir "$PEN"
+	cordon daemon --unload
+	[[ ! -e $PINS ]]
+	daemon_start
+	recorded type=end reason=gone
 }
 
 @test "a daemon with --replace takes over, and the sandbox is still bound" {

@@ -99,9 +99,6 @@ static int attach_handle(struct client *client, struct message *request, struct 
 	auto_buffer struct buffer path = { 0 };
 	struct sandbox *sandbox = NULL;
 
-	/* A unit that restarts comes back under its old name and path before the next tick. */
-	ending_tick(client->daemon);
-
 	int r = cgroup_find(given, &path);
 	if (r < 0)
 		return error_set(err, r, "cannot find the cgroup %s", given);

@@ -4,6 +4,7 @@
 #include "base/cleanup.h"
 #include "base/layout.h"
 #include "base/when.h"
+#include "daemon/ending.h"
 #include "daemon/sandbox.h"
 #include "sys/process.h"
 
@@ -100,6 +101,8 @@ static int request_handle(struct client *client, struct message *request, struct
 			continue;
 		if ((*row)->root_only && client->peer.uid != 0)
 			return error_say(err, -EPERM, "only root may %s: use sudo", op);
+		/* A container or unit that has just ended must not keep its name, or count as running. */
+		ending_notice_removals(client->daemon);
 		return (*row)->handle(client, request, err, reply);
 	}
 	return error_say(err, -ENOTSUP,

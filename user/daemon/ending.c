@@ -219,17 +219,26 @@ void ending_notice_trips(struct daemon *daemon)
 			sandbox_end(sandbox, REASON_VIOLATION);
 }
 
-void ending_tick(struct daemon *daemon)
+void ending_notice_removals(struct daemon *daemon)
 {
 	for (struct sandbox *sandbox = TAILQ_FIRST(&daemon->sandboxes), *next; sandbox; sandbox = next) {
 		next = TAILQ_NEXT(sandbox, link);
-		if (sandbox->attached && !cgroup_exists(sandbox->cgroup_fd)) {
+		if (sandbox->attached && !cgroup_exists(sandbox->cgroup_fd))
 			sandbox_conclude(sandbox, REASON_GONE);
-		} else if (sandbox->emptied_ns) {
-			/* A launcher that is stopped never asks. Something new may have entered an attached
-			 * cgroup. */
-			sandbox->launcher_done |= boot_time_ns() - sandbox->emptied_ns > LAUNCHER_WAIT_NS;
-			reaper_wait(sandbox, 0);
-		}
+	}
+}
+
+void ending_tick(struct daemon *daemon)
+{
+	struct sandbox *sandbox;
+
+	ending_notice_removals(daemon);
+	sandbox_each (sandbox, daemon) {
+		if (!sandbox->emptied_ns)
+			continue;
+		/* A launcher that is stopped never asks. Something new may have entered an attached cgroup.
+		 */
+		sandbox->launcher_done |= boot_time_ns() - sandbox->emptied_ns > LAUNCHER_WAIT_NS;
+		reaper_wait(sandbox, 0);
 	}
 }

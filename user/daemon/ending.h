@@ -26,5 +26,8 @@ void sandbox_conclude(struct sandbox *sandbox, enum reason reason);
 /* Sees to sandboxes that the kernel has tripped. */
 void ending_notice_trips(struct daemon *daemon);
 
-/* Sees to attached cgroups that have gone. */
+/* Concludes the attached sandboxes whose cgroups have been removed. */
+void ending_notice_removals(struct daemon *daemon);
+
+/* Notices removals, and looks again at the sandboxes that were empty. */
 void ending_tick(struct daemon *daemon);
