@@ -11,7 +11,7 @@ lite() {
 
 # Prints "PASSED FAILED SKIPPED" for a TAP stream.
 tally() {
-	printf '%s\n' "$@" | awk -v counts="$BATS_TEST_TMPDIR/counts" -v failures=/dev/null \
+	printf '%s\n' "$@" | awk -v counts="$BATS_TEST_TMPDIR/counts" -v failures="$BATS_TEST_TMPDIR/failures" \
 		-f "$BATS_TEST_DIRNAME/../lib/tap.awk" >/dev/null
 	tail -n 1 "$BATS_TEST_TMPDIR/counts"
 }
@@ -46,4 +46,9 @@ tally() {
 	[[ $(tally 'exit 0') == '0 1 0' ]]
 	[[ $(tally 1..1 'ok 1 a' 'exit 124') == '1 1 0' ]]
 	[[ $(tally 1..1 'not ok 1 a' 'exit 1') == '0 1 0' ]]
+}
+
+@test "the closing list of failures says why each failed, and no more" {
+	tally 1..3 'ok 1 a' '# before' 'not ok 2 b' '# because' 'ok 3 c' '# after' 'exit 1'
+	[[ $(<"$BATS_TEST_TMPDIR/failures") == +( )'not ok 2 b'$'\n'+( )'# because' ]]
 }
