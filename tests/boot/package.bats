@@ -211,6 +211,6 @@ service_make() {
 	has_ended "$DAEMON"
 	[[ ! -e $PINS && ! -e $CGROUPS && ! -e /run/cordon && ! -e /usr/bin/cordon && ! -e /etc/cordon/daemon.json ]]
 	[[ ! -L /etc/systemd/system/multi-user.target.wants/cordon.service && -d /var/lib/cordon/audit ]]
-	no_program_is_loaded() { [[ $(bpftool prog show) != *' name '@(on_|cordon_)* ]]; }
+	no_program_is_loaded() { run -0 bpftool prog show && [[ $output != *' name '@(on_|cordon_)* ]]; }
 	eventually no_program_is_loaded
 }

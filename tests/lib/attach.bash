@@ -48,5 +48,6 @@ is_set() {
 }
 
 is_unlisted() {
-	[[ $(cordon ps --json) != *"\"$1\""* ]]
+	local list
+	list=$(cordon ps --json) && [[ $list != *"\"$1\""* ]]
 }

@@ -75,7 +75,8 @@ ana_launches() {
 	sandbox_find
 
 	local verb id=${CGROUP##*/}
-	[[ $("${BEN[@]}" cordon ps --json) != *"$NAME"* ]]
+	run -0 "${BEN[@]}" cordon ps --json
+	[[ $output != *"$NAME"* ]]
 	for verb in kill freeze 'reload --policy base'; do
 		# shellcheck disable=SC2086 # a verb and its options
 		run -1 "${BEN[@]}" cordon $verb "$id"
