@@ -94,7 +94,9 @@ agent() {
 		SET statement_timeout = 0;
 		SELECT pg_sleep(600);
 	EOF
+	# The server keeps the lock unless psql lives to cancel its statement.
 	kill -INT $!
+	eventually has_ended $!
 	[[ $output == *'due to lock timeout'*'due to statement timeout'*query?timeout* ]]
 }
 
