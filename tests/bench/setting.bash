@@ -29,7 +29,8 @@ await() {
 }
 
 maps_are_gone() {
-	[[ $(bpftool map show) != *' name '@(folder_deaths|slabs)' '* ]]
+	local maps
+	maps=$(bpftool map show) && [[ $maps != *' name '@(folder_deaths|slabs)' '* ]]
 }
 
 # The kernel detaches and frees the programs in its own time, and the last after a killed sandbox's sockets.

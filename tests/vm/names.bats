@@ -258,7 +258,8 @@ resolver_find() {
 	plant up
 	ends_with 0
 	recorded op=connect target=192.0.2.3:80 host=api.example.com
-	[[ -z $(ls /run/cordon/answers) ]]
+	run -0 ls /run/cordon/answers
+	[[ -z $output ]]
 }
 
 @test "a sandbox that floods a silent server does not hold up another, and its names are recorded" {
