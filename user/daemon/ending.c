@@ -236,9 +236,9 @@ void ending_tick(struct daemon *daemon)
 	sandbox_each (sandbox, daemon) {
 		if (!sandbox->emptied_ns)
 			continue;
-		/* A launcher that is stopped never asks. Something new may have entered an attached cgroup.
-		 */
+		/* A launcher that is stopped never asks. */
 		sandbox->launcher_done |= boot_time_ns() - sandbox->emptied_ns > LAUNCHER_WAIT_NS;
+		/* Something new may have entered an attached cgroup. */
 		reaper_wait(sandbox, 0);
 	}
 }
