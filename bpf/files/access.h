@@ -62,9 +62,14 @@ INLINE bool symlink_is_harmless(const struct matcher *m, __u32 place, struct vfs
 }
 
 /* A burst of changes to one file, as when it is made, filled and given its mode, is one event. */
+INLINE __u64 burst_number(void)
+{
+	return bpf_jiffies64() >> 9;
+}
+
 INLINE bool change_is_known(const struct slot *box, struct dentry *dentry)
 {
-	return seen_before(box, mix(mix(address_of(dentry), dentry->d_name.hash), bpf_jiffies64() >> 9));
+	return seen_before(box, mix(mix(address_of(dentry), dentry->d_name.hash), burst_number()));
 }
 
 /*

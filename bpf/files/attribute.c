@@ -5,7 +5,7 @@
  * A change is allowed if the file has a writable name in the task's mount namespace. The working folder's
  * mount is nearly always the one, so it is tried before the file system's list of mounts.
  */
-#include "bpf/files/access.h"
+#include "bpf/files/passed.h"
 #include "bpf/limits/deletions.h"
 #include "bpf/limits/disk.h"
 
@@ -95,6 +95,13 @@ INLINE bool is_decided_from_working_folder(struct attempt *attempt, struct dentr
 	       name_weigh(attempt, address_of(mount), path_place(&m, mount, dentry));
 }
 
+INLINE bool has_passed_from_working_folder(const struct slot *box, __u32 table, struct dentry *dentry)
+{
+	struct matcher m;
+
+	return matcher_open(&m, table) && !change_fingerprint(box, &m, task_current()->fs->pwd.mnt, dentry);
+}
+
 /* `bytes` is the size of an extended attribute that is being set, if `name` is not 0. */
 static __noinline int attribute_settle(struct slot *box, struct attempt *attempt, struct dentry *dentry,
 				       __u64 name, __u64 bytes)
@@ -138,9 +145,13 @@ INLINE int attribute_judge(struct slot *box, enum op op, struct dentry *changed,
 	    (!S_ISREG(inode->i_mode) || !inode->i_nlink))
 		return 0;
 
+	__u32 table = current_table(box);
+	if (op == OP_TIMES && has_passed_from_working_folder(box, table, dentry))
+		return 0;
+
 	opaque_clear(&attempt);
 	attempt.dentry = address_of(dentry);
-	attempt.table = current_table(box);
+	attempt.table = table;
 	attempt.op = op;
 	attempt.flags = ATTEMPT_LIMIT + opaque_zero;
 	attempt.decision.rule = RULE_UNRESOLVED + opaque_zero;

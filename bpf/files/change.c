@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Making, removing and changing files, where the hook gives a path. */
-#include "bpf/files/access.h"
+#include "bpf/files/passed.h"
 #include "bpf/limits/deletions.h"
 #include "bpf/limits/disk.h"
 
@@ -18,6 +18,12 @@
 INLINE bool op_makes_name(enum op op)
 {
 	return op == OP_CREATE || op == OP_MKDIR || op == OP_MKNOD || op == OP_SYMLINK;
+}
+
+/* Whether a change is allowed wherever an open for writing is. */
+INLINE bool op_follows_open(enum op op, __u32 mode)
+{
+	return (op == OP_TRUNCATE || op == OP_CHMOD || op == OP_CHOWN) && !(mode & (S_ISUID | S_ISGID));
 }
 
 /*
@@ -128,6 +134,8 @@ INLINE int change_hook(enum op op, struct vfsmount *mount, struct dentry *dentry
 		return sandbox_answer(box, -EACCES);
 	mount = UNTRUSTED(vfsmount, mount);
 	dentry = UNTRUSTED(dentry, dentry);
+	if (op_follows_open(op, mode) && !change_fingerprint(box, &change.m, mount, dentry))
+		return sandbox_answer(box, 0);
 	change.place = file_place(box, &change.m, mount, dentry);
 	if (op == OP_SYMLINK)
 		change.objection = !symlink_is_harmless(&change.m, change.place, mount, dentry);

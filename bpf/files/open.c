@@ -47,7 +47,10 @@ INLINE bool audited_open_is_known(const struct slot *box, struct file *file)
 	return known;
 }
 
-/* A function of its own, so that its frame is off the stack during a walk. */
+/*
+ * Returns -EACCES, 0, or 1 if the open went ahead only because the task holds the file. It is a function of
+ * its own so that its frame is off the stack during a walk.
+ */
 static __noinline int open_settle(struct slot *box, const struct matcher *m, struct file *file, __u32 place,
 				  __u32 mode)
 {
@@ -79,7 +82,8 @@ static __noinline int open_settle(struct slot *box, const struct matcher *m, str
 			     &(struct file_facts){ .guard = name_guard(attempt.dentry) });
 
 	/* /dev/stdout and its like open afresh a file that the task already holds. */
-	if (!attempt_is_allowed(&attempt) && stdio_holds(address_of(inode), mode))
+	bool is_held = !attempt_is_allowed(&attempt) && stdio_holds(address_of(inode), mode);
+	if (is_held)
 		own_allow(&attempt);
 	if (attempt_is_allowed(&attempt)
 		    ? open_is_known(box, file, ruling, mode)
@@ -92,7 +96,7 @@ static __noinline int open_settle(struct slot *box, const struct matcher *m, str
 		return -EACCES;
 	if (ruling && ruling->labels)
 		labels_set(box, &attempt, file->f_path.dentry, ruling->labels);
-	return 0;
+	return is_held;
 }
 
 /* Linux 6.1's overlayfs opens a layer's file as well, under the path of the open that was just judged. */
@@ -159,20 +163,21 @@ int BPF_PROG(on_file_open, struct file *file)
 		box->open_files_hits++;
 
 	__u64 fingerprint = 0;
-	if (open_mode(file) & FMODE_WRITE)
-		deletions_heed(box, UNTRUSTED(file, file)->f_path.dentry);
-	else if (!(fingerprint = read_fingerprint(box, &m, file)))
+	if (!(open_mode(file) & FMODE_WRITE) && !(fingerprint = read_fingerprint(box, &m, file)))
 		return 0;
 
 	/* Not before, since each load through it then costs a check. */
 	file = UNTRUSTED(file, file);
+	if (!fingerprint) {
+		deletions_heed(box, file->f_path.dentry);
+		fingerprint = change_fingerprint(box, &m, file->f_path.mnt, file->f_path.dentry);
+	}
 
 	__u32 place = open_place(box, &m, file);
-	if (open_settle(box, &m, file, place, open_mode(file)))
-		return sandbox_answer(box, -EACCES);
-	if (fingerprint)
-		read_pass(&m, file, place, fingerprint);
-	return sandbox_answer(box, 0);
+	int result = open_settle(box, &m, file, place, open_mode(file));
+	if (!result && fingerprint)
+		open_pass(&m, file, place, open_mode(file) & FMODE_WRITE, fingerprint);
+	return sandbox_answer(box, result < 0 ? -EACCES : 0);
 }
 
 SEC("lsm/file_receive")
@@ -192,7 +197,7 @@ int BPF_PROG(on_file_receive, struct file *file)
 
 	__u32 place = path_walk(m.base, START_FILE | WALK_ANY_ROOT, address_of(file->f_path.mnt),
 				address_of(file->f_path.dentry), 0);
-	return sandbox_answer(box, open_settle(box, &m, file, place, mode));
+	return sandbox_answer(box, open_settle(box, &m, file, place, mode) < 0 ? -EACCES : 0);
 }
 
 /* Whether a #! line names env. That is the script's own text, which the chain has already vouched for. */
