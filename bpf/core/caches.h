@@ -36,6 +36,17 @@ struct draft {
 	char text[DRAFT_ROOM + NAME_SLACK];
 };
 
+/* Most events have the program and the folder of the one before, so these are kept as they were printed. */
+struct printed {
+	__u64 fingerprint;
+	__u8 name_bytes; /* of the target's last name */
+	__u8 folder_bytes;
+	__u8 program_bytes;	 /* 0 if nothing is kept */
+	char folder[NAME_SLACK]; /* with its last slash */
+	char program[NAME_SLACK];
+};
+
+/* During an upgrade two builds share these, so a new member goes at the end. */
 struct caches {
 	struct folder folders[1 << FOLDERS_BITS];
 	__u32 inode_frees[2 << INODE_FREES_BITS];
@@ -45,6 +56,7 @@ struct caches {
 		__u64 is_taken;
 		struct draft draft;
 	} __attribute__((aligned(64))) drafts[DRAFTS];
+	struct printed printed[DRAFTS]; /* each belongs to whoever has taken that draft */
 };
 
 _Static_assert(SLAB_CACHES_AT + sizeof(struct caches) <= SLAB_BYTES, "the caches fit in a slab");

@@ -1,146 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* Prints events, paths included, and puts them in the ring. */
+/* Puts events in the ring. */
 #include "bpf/core/emit.h"
 
-#include "bpf/core/caches.h"
-#include "bpf/core/climb.h"
-
-#define PRINT_STEPS (1 << 20)
-
-/* The parts of an event's text, in the order of writing: from the end backwards, as a climb meets names. */
-enum part {
-	PART_EXE,
-	PART_TO,
-	PART_TARGET,
-	PART_NONE
-};
-
-struct printer {
-	struct climb climb; /* of the present part, which has nothing more when `dentry` is 0 */
-	__u16 at;
-	__u16 part_end;
-	__u16 part;
-	__u16 cut;
-};
-
-/* Copies a short name with no helper. It also clears a few bytes before the name, which are still free. */
-INLINE bool word_print(char *text, __u64 end, __u64 name, __u64 length)
-{
-	__u32 type = bytes_type;
-	__u64 at = end - sizeof(__u64);
-
-	barrier_var(at);
-	if (!type || length - 1 >= sizeof(__u64) - 1 || at >= DRAFT_ROOM)
-		return false;
-
-	/* With its slash. */
-	volatile __u64 *word = (__u64 *)(text + at);
-	*word = (kernel_load(name, type, sizeof(*word)) << 8 | '/') << 8 * (sizeof(*word) - 1 - length);
-	return true;
-}
-
-INLINE bool name_print(struct printer *p, char *text, __u64 name, __u64 length, bool slash)
-{
-	length &= NAME_SLACK - 1;
-
-	__u64 at = p->at - length - slash;
-	barrier_var(at);
-	if (at >= DRAFT_ROOM || (__u64)p->part_end - at > PATH_BYTES) {
-		p->cut = 1;
-		return false;
-	}
-	__u64 end = p->at;
-	p->at = at;
-	if (slash && word_print(text, end, name, length))
-		return true;
-	text[at] = '/';
-	bpf_probe_read_kernel(text + at + slash, length, (void *)name);
-	return true;
-}
-
-/* Returns false at the path's beginning. */
-INLINE bool component_print(struct printer *p, char *text)
-{
-	__u64 dentry = p->climb.dentry;
-	enum climbed climbed = climb_step(&p->climb);
-
-	if (climbed == CLIMBED_MOUNT)
-		return true;
-	if (climbed != CLIMBED_NAME && p->at != p->part_end)
-		return false;
-
-	/* A root has only its slash. A pipe or memfd is its own parent, and has a name all the same. */
-	__u64 length =
-		climbed == CLIMBED_NAME || climbed == CLIMBED_STRAY ? PEEK(dentry, dentry, d_name.len) : 0;
-	return name_print(p, text, (__u64)PEEK(dentry, dentry, d_name.name), length, true) &&
-	       climbed == CLIMBED_NAME;
-}
-
-/* Returns 1 when the text is done. */
-__noinline int text_advance(struct printer *p, struct draft *draft, const struct attempt *attempt)
-{
-	if (!p || !draft || !attempt)
-		return 1;
-
-	struct kernel_event *event = &draft->event;
-	if (p->climb.dentry && component_print(p, draft->text))
-		return 0;
-
-	if (p->part == PART_EXE)
-		event->exe_at = p->at;
-	if (p->part == PART_TO)
-		event->to_at = p->at;
-	event->target_at = p->at;
-	p->part_end = p->at;
-	p->climb.dentry = ++p->part == PART_TO ? attempt->to : attempt->dentry;
-	if (attempt->flags & (EVENT_PEER | EVENT_ABSTRACT))
-		p->climb.dentry = 0;
-	if (p->climb.dentry)
-		climb_start(&p->climb, attempt->mount, p->climb.dentry);
-	return p->part >= PART_NONE;
-}
-
-struct printing {
-	struct printer printer;
-	struct draft *draft;
-	const struct attempt *attempt;
-};
-
-static long text_step(__u32 index, struct printing *job)
-{
-	return loop_result(text_advance(&job->printer, job->draft, job->attempt));
-}
-
-__noinline int text_fill(struct draft *draft, const struct attempt *attempt)
-{
-	if (!draft || !attempt)
-		return 0;
-
-	struct printing job = { { .at = DRAFT_ROOM, .part_end = DRAFT_ROOM }, draft, attempt };
-	__u64 exe = task_program(bpf_get_current_task());
-	struct printer *p = &job.printer;
-
-	climb_root(&p->climb);
-	if (!(attempt->flags & EVENT_NO_TASK))
-		climb_start(&p->climb, (__u64)PEEK(file, exe, f_path.mnt),
-			    (__u64)PEEK(file, exe, f_path.dentry));
-	draft->event.text_end = DRAFT_ROOM;
-	bpf_loop(PRINT_STEPS, text_step, &job, 0);
-
-	__u64 name = attempt->dentry;
-	if ((attempt->flags & EVENT_NAMED) == EVENT_NAMED) {
-		const struct named_attempt *named = (const struct named_attempt *)address_of(attempt);
-
-		bpf_probe_read_kernel(draft->text + DRAFT_ROOM, sizeof(named->connection),
-				      &named->connection);
-		name = (__u64)named->name;
-	}
-	if (attempt->flags & EVENT_ABSTRACT && name_print(p, draft->text, name, attempt->detail, false))
-		draft->event.target_at = p->at;
-	if (p->cut || p->part != PART_NONE)
-		draft->event.flags |= EVENT_CUT;
-	return 0;
-}
+#include "bpf/core/print.h"
 
 __noinline int event_describe(struct kernel_event *event, const struct slot *box,
 			      const struct attempt *attempt, __u32 verdict)
@@ -265,9 +127,13 @@ __noinline int event_emit(struct slot *box, const struct attempt *attempt, __u32
 	int taken = caches ? draft_take() : -1;
 	if (taken >= 0) {
 		struct draft_place *place = &caches->drafts[taken & (DRAFTS - 1)];
+		struct printed *last = &caches->printed[taken & (DRAFTS - 1)];
 
 		event_describe(&place->draft.event, box, attempt, verdict);
-		text_fill(&place->draft, attempt);
+		if (!text_recall(&place->draft, last, attempt)) {
+			text_fill(&place->draft, attempt);
+			text_keep(&place->draft, last);
+		}
 		draft_send(box, &place->draft);
 		__sync_lock_test_and_set(&place->is_taken, 0);
 		return 0;

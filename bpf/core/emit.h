@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* Prints events, paths included, and puts them in the ring. */
+/* Puts events in the ring. */
 #pragma once
 
 #include "bpf/core/sandbox.h"
