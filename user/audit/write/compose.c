@@ -34,10 +34,14 @@ void compose_subject(struct buffer *line, const struct audit_subject *subject)
 	}
 }
 
-void compose_event(struct buffer *line, const struct audit_event *event)
+void series_text_free(struct series_text *text)
 {
-	member_add_text(line, "op", event->op);
-	member_add_text(line, "target", event->target);
+	buffer_free(&text->subject);
+	buffer_free(&text->verdict);
+}
+
+static void compose_verdict(struct buffer *line, const struct audit_event *event)
+{
 	member_add_text(line, "verdict", event->verdict);
 	member_add_text(line, "rule", event->rule);
 	member_add_text(line, "source", event->source);
@@ -48,6 +52,28 @@ void compose_event(struct buffer *line, const struct audit_event *event)
 	member_add_text(line, "to", event->to);
 	member_add_text(line, "host", event->host);
 	member_add_text(line, "fix", event->fix);
+}
+
+static void series_begin(struct series_text *text, const struct audit_subject *subject,
+			 const struct audit_event *event)
+{
+	buffer_clear(&text->subject);
+	buffer_clear(&text->verdict);
+	compose_subject(&text->subject, subject);
+	compose_verdict(&text->verdict, event);
+	text->series = text->subject.failed || text->verdict.failed ? 0 : event->series;
+}
+
+void compose_event(struct buffer *line, const struct audit_subject *subject, const struct audit_event *event,
+		   struct series_text *last)
+{
+	if (!event->series || event->series != last->series)
+		series_begin(last, subject, event);
+	line->failed |= last->subject.failed || last->verdict.failed;
+	buffer_add(line, last->subject.data, last->subject.length);
+	member_add_text(line, "op", event->op);
+	member_add_text(line, "target", event->target);
+	buffer_add(line, last->verdict.data, last->verdict.length);
 	if (event->count > 1)
 		member_add_number(line, "count", event->count);
 	if (event->agent)

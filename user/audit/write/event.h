@@ -26,6 +26,7 @@ struct audit_event {
 	const char *host;   /* the name that an address was looked up by */
 	const char *fix;    /* what to add to the policy to allow it */
 	const cJSON *extra; /* an object whose members are added to the record, or NULL */
+	uint64_t series; /* unless it is 0, events that share it differ only in time, op, target and count */
 	uint32_t pid;
 	uint32_t ppid;
 	uint32_t uid;

@@ -47,6 +47,7 @@ struct audit_log {
 	void *context;
 
 	struct buffer line;
+	struct series_text series_text;
 	uint64_t seq;	     /* the last one given out */
 	struct link chained; /* the last record that the spool took; behind `seq` during a gap */
 	uint64_t latest_ns;  /* in this segment */
@@ -221,8 +222,7 @@ void audit_log_event(struct audit_log *log, const struct audit_subject *subject,
 	bool has_room = room_make(log, share ? room - MIN(*share, room) : room);
 
 	line_begin(log, event->time_ns ? event->time_ns : when_now_ns(), "event");
-	compose_subject(&log->line, subject);
-	compose_event(&log->line, event);
+	compose_event(&log->line, subject, event, &log->series_text);
 	if (line_finish(log, has_room) && share)
 		*share += log->line.length;
 	if (room == ROOM_KILL)
@@ -359,6 +359,7 @@ static void log_free(struct audit_log *log)
 		return;
 	close_fd(&log->dir_fd);
 	buffer_free(&log->line);
+	series_text_free(&log->series_text);
 	buffer_free(&log->last_policy);
 	sodium_memzero(&log->signer, sizeof(log->signer));
 	free(log);

@@ -280,3 +280,30 @@ struct audit_event event_describe(const struct sandbox *sandbox, const struct ke
 	event.target = target;
 	return event;
 }
+
+static bool is_allowed_on_path(const struct kernel_event *raw)
+{
+	return raw->verdict == VERDICT_ALLOW && !raw->flags && raw->op != OP_LABEL &&
+	       raw->to_at > raw->target_at && raw->exe_at == raw->to_at;
+}
+
+static bool are_of_one_series(const struct kernel_event *a, const struct kernel_event *b)
+{
+	size_t exe_bytes = a->text_end - a->exe_at;
+
+	return is_allowed_on_path(a) && is_allowed_on_path(b) && a->serial == b->serial &&
+	       a->slot == b->slot && a->table_id == b->table_id && a->rule == b->rule && a->pid == b->pid &&
+	       a->ppid == b->ppid && a->uid == b->uid && b->exe_at + exe_bytes == b->text_end &&
+	       memcmp((const char *)(a + 1) + a->exe_at, (const char *)(b + 1) + b->exe_at, exe_bytes) == 0;
+}
+
+bool event_describe_next(const struct kernel_event *before, const struct kernel_event *raw, uint64_t epoch_ns,
+			 struct wording *wording, struct audit_event *event)
+{
+	if (!are_of_one_series(before, raw))
+		return false;
+	event->time_ns = epoch_ns + raw->time_ns;
+	event->op = ops[raw->op].word;
+	event->target = text_take(&wording->target, raw, raw->target_at, raw->to_at);
+	return true;
+}

@@ -25,5 +25,12 @@ void verdict_describe(const struct descriptions *descriptions, unsigned int rule
 struct audit_event event_describe(const struct sandbox *sandbox, const struct kernel_event *raw,
 				  uint64_t epoch_ns, struct wording *wording);
 
+/*
+ * Makes `event`, the description of `before`, that of `raw` if they are of one series: allowed by the same
+ * rule, to the same process, each on one path. Otherwise it changes nothing, and returns false.
+ */
+bool event_describe_next(const struct kernel_event *before, const struct kernel_event *raw, uint64_t epoch_ns,
+			 struct wording *wording, struct audit_event *event);
+
 /* Adds 192.0.2.1:443 or [2001:db8::1]:443. */
 void peer_add(struct buffer *out, const struct peer *peer);

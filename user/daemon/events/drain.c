@@ -18,6 +18,7 @@ struct drain {
 	struct event *readable;
 	struct event *rested;
 	struct wording wording;
+	uint64_t series;
 };
 
 /* One event for each label that the open set. */
@@ -35,24 +36,36 @@ static void labels_report(struct sandbox *sandbox, uint32_t labels, struct wordi
 		buffer_add_format(&wording->rule, "sensitive %s", label);
 		event->rule = buffer_text(&wording->rule);
 		event->extra = extra;
+		event->series = 0;
 		report_event(sandbox, NULL, event);
 	}
 	event->extra = NULL;
 }
 
-static void event_record(struct sandbox *sandbox, const struct kernel_event *raw, uint32_t count,
-			 uint64_t epoch_ns)
-{
-	struct wording *wording = &sandbox->daemon->drain->wording;
-	struct audit_event event = event_describe(sandbox, raw, epoch_ns, wording);
+/* The last event of a batch that was recorded. It starts zeroed. */
+struct previous {
+	const struct kernel_event *raw;
+	struct audit_event event;
+};
 
+static void event_record(struct sandbox *sandbox, const struct kernel_event *raw, uint32_t count,
+			 uint64_t epoch_ns, struct previous *previous)
+{
+	struct drain *drain = sandbox->daemon->drain;
+	struct audit_event *event = &previous->event;
+
+	if (!previous->raw || !event_describe_next(previous->raw, raw, epoch_ns, &drain->wording, event)) {
+		*event = event_describe(sandbox, raw, epoch_ns, &drain->wording);
+		event->series = ++drain->series;
+	}
+	previous->raw = raw;
 	if (event_is_named(raw) && raw->verdict == VERDICT_DENY)
 		connection_reset(sandbox, raw);
-	event.count = count;
+	event->count = count;
 	if (raw->op == OP_LABEL)
-		labels_report(sandbox, raw->detail, wording, &event);
+		labels_report(sandbox, raw->detail, &drain->wording, event);
 	else
-		report_event(sandbox, raw->flags & EVENT_PEER ? &raw->peer : NULL, &event);
+		report_event(sandbox, raw->flags & EVENT_PEER ? &raw->peer : NULL, event);
 }
 
 /* A batch that a killed daemon began comes again, folded the same way, and keeps its marks. */
@@ -75,13 +88,14 @@ static struct event_batch batch_record(struct daemon *daemon)
 	uint64_t epoch_ns = when_now_ns() - when_boot_ns();
 	uint64_t *seqs = daemon->journal->batch_seqs;
 	struct event_batch batch = batch_begin(daemon);
+	struct previous previous = { 0 };
 
 	for (size_t i = 0; i < batch.count; i++) {
 		struct sandbox *sandbox = sandbox_of_domain(daemon, batch.events[i].domain);
 
 		if (!sandbox || seqs[i])
 			continue;
-		event_record(sandbox, batch.events[i].event, batch.events[i].count, epoch_ns);
+		event_record(sandbox, batch.events[i].event, batch.events[i].count, epoch_ns, &previous);
 		journal_mark(daemon, &seqs[i]);
 	}
 	audit_log_flush(daemon->log);
@@ -134,7 +148,7 @@ void drain_losses(struct sandbox *sandbox)
 		lost_record(sandbox, counters.lost);
 	if (!counters.lost_trip || sandbox->journal->trip_seq)
 		return;
-	event_record(sandbox, counters.lost_trip, 1, when_now_ns() - when_boot_ns());
+	event_record(sandbox, counters.lost_trip, 1, when_now_ns() - when_boot_ns(), &(struct previous){ 0 });
 	journal_mark(sandbox->daemon, &sandbox->journal->trip_seq);
 	audit_log_flush(sandbox->daemon->log);
 }
