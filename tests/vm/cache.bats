@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
-# The kernel remembers its place in the policy for each folder. A stale place would be a hole, so these change
-# folders from outside while a sandbox opens files in them.
+# The kernel remembers its place in the policy for each folder, the opens that passed, and the paths of the last
+# event. A stale one would be a hole or a false record, so these change things while a sandbox uses them.
 
 load ../lib/sandbox
 
@@ -107,6 +107,9 @@ holder_is_refused() {
 		    time.sleep(0.06)
 	EOF
 	wait $!
+	record_read
+	run -0 jq -rs 'map(select(.op == "read" and (.target | endswith("/file"))) | "\(.verdict) \(.target)") | unique[]' <<<"${RECORDS[*]}"
+	[[ $output == "allow $WORK/open/fair/file"$'\n'"deny $WORK/open/shut/file" ]]
 }
 
 @test "a read that has passed is judged afresh after a reload, and is recorded for each sandbox" {
@@ -148,4 +151,105 @@ holder_is_refused() {
 		run -0 jq -s --arg file "$WORK/file" 'map(select(.target == $file) | .count // 1) | add' <<<"${RECORDS[*]}"
 		((output == 5))
 	done
+}
+
+# alterations RESULT FILE: each change that needs no match just after an open for writing.
+alterations() {
+	printf '%s\n' "$1 "{"chmod $2 0600","chown $2","times $2","truncate $2"}
+}
+
+@test "an open for writing lets through changes to that name alone, and no setuid mode" {
+	plant file other
+	ln file kept
+	policy '"files": {"write": ["."], "read_only": ["kept", "other"]}'
+	calls <<-EOF
+		ok     read other
+		ok     read other
+		$(alterations EACCES other)
+		ok     write file
+		ok     write file
+		$(alterations EACCES kept)
+		EACCES chmod file 04755
+		EACCES chmod file 02755
+		$(alterations ok file)
+	EOF
+	[[ ! -u file && ! -g file && -s other ]]
+}
+
+# With no waiting in the sandbox, so that the change mostly falls in the burst of the open.
+@test "a file that was just opened for writing takes the verdict of its new name, and of a new policy" {
+	mkdir -p open/a kept
+	mkfifo asks answers
+	cd open/a
+	policy '"files": {"write": ["'"$WORK"'/open"], "read": ["'"$WORK"'/kept"]}'
+	confined -- python3 -IS -uc 'import os, sys
+for line in sys.stdin:
+    try: print(eval(line) and "" or "ok")
+    except PermissionError: print("EACCES")' <"$WORK/asks" >"$WORK/answers" 3>&- &
+	cd "$WORK"
+	sed 's/"write"/"list"/' "$POLICY" >narrow.json
+	python3 -IS - "$NAME" <<-'EOF'
+		import os, subprocess, sys
+		asks, answers = open("asks", "w", buffering=1), open("answers")
+		def expect(result, *calls):
+		    for call in calls:
+		        print(call, file=asks)
+		        assert answers.readline().strip() == result, call
+		opens = ["open('file', 'w').close()"] * 2
+		changes = ["os.chmod('file', 0o600)", "os.chown('file', -1, -1)", "os.utime('file', (1, 1))", "os.truncate('file', 0)"]
+		for _ in range(3):
+		    expect("ok", *opens, *changes)
+		    os.rename("open/a", "kept/a")
+		    expect("EACCES", *changes)
+		    os.rename("kept/a", "open/a")
+		expect("ok", *opens)
+		subprocess.run(["cordon", "reload", sys.argv[1], "--policy", "narrow.json"], check=True)
+		expect("EACCES", *changes)
+	EOF
+	wait $!
+}
+
+@test "under audit: all, each change after an open is recorded" {
+	local op
+	plant file
+	policy '"audit": "all", "files": {"write": ["."]}'
+	calls <<<$'ok write file\nok write file\n'"$(alterations ok file)"
+	for op in chmod chown times truncate; do recorded op=$op "target=$WORK/file" verdict=allow; done
+}
+
+# made: the program, the rule and the path of each creation on the record, with the working folder as ".".
+made() {
+	record_read
+	jq -r 'select(.op == "create") | "\(.exe) \(.rule) \(.target)"' <<<"${RECORDS[*]}" | sed "s|$WORK|.|g; s|^/[^ ]*/||"
+}
+
+@test "each of a run of events has its own path, rule and program" {
+	local room long names expected
+	room=$((255 - ${#WORK} - 4))
+	long=$(printf "%0${room}d" 0)
+	names=(a/{1,"$long",22,'"',é} b/{1,2} a/{3,4} a/{"$long"1,"$long"22,"${long:1}"}/{1,22} a/5)
+	mkdir -p b a/{"$long"1,"$long"22,"${long:1}"}
+	cp "$(command -v probe)" second
+	policy '"files": {"write": ["a", "b"], "read": ["second"]}'
+	# shellcheck disable=SC2016 # the inner shell's
+	confined -- bash -c 'for name; do : >"$name"; done; exec ./second "create a/6"' bash "${names[@]}"
+	expected=$(for name in "${names[@]}"; do echo "bash files.write ./${name%%/*} ./$name"; done)
+	[[ $(made) == "$expected"$'\n./second files.write ./a ./a/6' ]] || fail "$(made)"
+}
+
+@test "the record follows a folder and a program that are renamed between two events" {
+	mkdir -p open/a
+	cp "$(command -v probe)" open/first
+	cd open/a
+	policy '"files": {"write": ["'"$WORK"'/open"], "read": ["'"$WORK"'"]}'
+	launch -- "$WORK/open/first" 'create 1' 'create 2' "await $WORK/moved" 'create 3' "await $WORK/renamed" 'create 4'
+	cd "$WORK"
+	await_text "$OUT" 'ok create 2'
+	mv open/a open/b
+	: >moved
+	await_text "$OUT" 'ok create 3'
+	mv open/first open/other
+	: >renamed
+	ends_with 0
+	[[ $(made) == "$(printf './open/%s files.write ./open ./open/%s\n' first a/1 first a/2 first b/3 other b/4)" ]] || fail "$(made)"
 }
