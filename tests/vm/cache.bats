@@ -237,19 +237,19 @@ made() {
 	[[ $(made) == "$expected"$'\n./second files.write ./a ./a/6' ]] || fail "$(made)"
 }
 
-@test "the record follows a folder and a program that are renamed between two events" {
-	mkdir -p open/a
-	cp "$(command -v probe)" open/first
-	cd open/a
+@test "the record follows a folder and a program when a folder above them is renamed between two events" {
+	mkdir -p open/a/in old/bin
+	cp "$(command -v probe)" old/bin
+	cd open/a/in
 	policy '"files": {"write": ["'"$WORK"'/open"], "read": ["'"$WORK"'"]}'
-	launch -- "$WORK/open/first" 'create 1' 'create 2' "await $WORK/moved" 'create 3' "await $WORK/renamed" 'create 4'
+	launch -- taskset -c 0 "$WORK/old/bin/probe" 'create 1' 'create 2' "await $WORK/moved" 'create 3' "await $WORK/renamed" 'create 4'
 	cd "$WORK"
 	await_text "$OUT" 'ok create 2'
 	mv open/a open/b
 	: >moved
 	await_text "$OUT" 'ok create 3'
-	mv open/first open/other
+	mv old new
 	: >renamed
 	ends_with 0
-	[[ $(made) == "$(printf './open/%s files.write ./open ./open/%s\n' first a/1 first a/2 first b/3 other b/4)" ]] || fail "$(made)"
+	[[ $(made) == "$(printf './%s/bin/probe files.write ./open ./open/%s\n' old a/in/1 old a/in/2 old b/in/3 new b/in/4)" ]] || fail "$(made)"
 }
