@@ -3,6 +3,7 @@
 load ../lib/portable
 
 : "${SWAPS:=3000}"
+BATS_TEST_TIMEOUT=$((300 + SWAPS / 500))
 
 # The probe lies in no folder that `base` reads.
 confined() {
