@@ -55,20 +55,33 @@ int process_status(pid_t pid, struct process_status *ret_status)
 	return -EBADMSG;
 }
 
-void thread_identify(pid_t tid, pid_t *ret_pid, pid_t *ret_parent)
+static uint64_t field_read(const char *text, const char *name, int base)
 {
-	char text[512] = "";
-	char path[64];
+	const char *field = strstr(text, name);
 
-	snprintf(path, sizeof(path), "/proc/%d/status", tid);
+	return field ? strtoull(field + strlen(name), NULL, base) : 0;
+}
 
-	auto_close int fd = open(path, O_RDONLY | O_CLOEXEC);
-	const char *pid = read(fd, text, sizeof(text) - 1) > 0 ? strstr(text, "\nTgid:") : NULL;
-	const char *parent = pid ? strstr(pid, "\nPPid:") : NULL;
-	if (!parent)
-		return;
-	*ret_pid = (pid_t)strtol(pid + strlen("\nTgid:"), NULL, 10);
-	*ret_parent = (pid_t)strtol(parent + strlen("\nPPid:"), NULL, 10);
+struct thread_status thread_status(pid_t thread)
+{
+	auto_buffer struct buffer file = { 0 };
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/%d/status", thread);
+	if (file_read(AT_FDCWD, path, 1 << 20, &file) < 0)
+		return (struct thread_status){ 0 };
+
+	/* The kernel escapes a newline in the program's name. */
+	const char *text = buffer_text(&file);
+	uint64_t blocked = field_read(text, "\nSigBlk:", 16);
+	return (struct thread_status){
+		.process = (pid_t)field_read(text, "\nTgid:", 10),
+		.parent = (pid_t)field_read(text, "\nPPid:", 10),
+		.umask = (mode_t)field_read(text, "\nUmask:", 8),
+		.threads = (unsigned int)field_read(text, "\nThreads:", 10),
+		.own_signals = field_read(text, "\nSigPnd:", 16) & ~blocked,
+		.shared_signals = field_read(text, "\nShdPnd:", 16) & ~blocked,
+	};
 }
 
 int process_open(pid_t pid)

@@ -16,8 +16,18 @@ struct process_status {
 
 int process_status(pid_t pid, struct process_status *ret_status);
 
-/* The process that a thread belongs to, and its parent. They are left alone if the thread has gone. */
-void thread_identify(pid_t tid, pid_t *ret_pid, pid_t *ret_parent);
+/* From /proc/TID/status. */
+struct thread_status {
+	pid_t process;
+	pid_t parent;
+	mode_t umask;
+	unsigned int threads;
+	uint64_t own_signals; /* pending for the thread, and not blocked */
+	uint64_t shared_signals;
+};
+
+/* All zero if it has gone. */
+struct thread_status thread_status(pid_t thread);
 
 /* Returns a pidfd or a negative errno. */
 int process_open(pid_t pid);

@@ -177,11 +177,10 @@ static size_t event_write(const struct judge *judge, const struct policy_table *
 {
 	const char *target = subject->target ?: "";
 	struct kernel_event *event = &written->event;
-	pid_t pid = 0;
-	pid_t parent = 0;
+	struct thread_status status = { 0 };
 
 	if (subject->tid)
-		thread_identify(subject->tid, &pid, &parent);
+		status = subject->status ? *subject->status : thread_status(subject->tid);
 	*event = (struct kernel_event){
 		.time_ns = when_boot_ns(),
 		.serial = judge->domain.serial,
@@ -190,8 +189,8 @@ static size_t event_write(const struct judge *judge, const struct policy_table *
 		.rule = attempt->decision.rule,
 		.op = attempt->op,
 		.flags = attempt->flags & ATTEMPT_EVENT_FLAGS,
-		.pid = pid,
-		.ppid = parent,
+		.pid = status.process,
+		.ppid = status.parent,
 		.uid = judge->uid,
 		.detail = attempt->detail,
 		.peer = attempt->flags & EVENT_PEER ? attempt->peer : (struct peer){ .port = 0 },
@@ -399,13 +398,11 @@ bool judge_service(struct judge *judge, bool v6, bool tcp, uint16_t port, struct
 void judge_note_client(struct judge *judge, uint16_t port, pid_t tid, bool agent)
 {
 	struct slot_client *entry = &judge->slot->clients[judge->slot->clients_noted++ % SLOT_CLIENTS_KEPT];
-	pid_t pid = 0;
-	pid_t parent = 0;
+	const struct thread_status status = thread_status(tid);
 
-	thread_identify(tid, &pid, &parent);
 	judge->slot->client_ports[port / 8] |= 1U << port % 8;
 	entry->port = 0;
-	entry->client = (struct service_client){ pid, parent, judge->uid, agent };
+	entry->client = (struct service_client){ status.process, status.parent, judge->uid, agent };
 	entry->port = port;
 }
 

@@ -11,6 +11,7 @@
 #include <sys/types.h>
 
 struct judge;
+struct thread_status;
 
 /* Who tried something, and on what. */
 struct subject {
@@ -18,6 +19,7 @@ struct subject {
 	const char *target; /* a resolved path, or `detail` bytes of name with EVENT_ABSTRACT; or NULL */
 	const char *to;	    /* the new name, or NULL */
 	const struct connection_id *connection; /* with EVENT_NAMED */
+	const struct thread_status *status;	/* the thread's, if it has been read already */
 };
 
 /* What listens at a loopback port of cordon's own. */

@@ -4,8 +4,6 @@
 #include "base/cleanup.h"
 #include "supervisor/memory.h"
 #include "supervisor/portable/kept.h"
-#include "sys/file.h"
-#include "sys/process.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -22,36 +20,7 @@
 #define TICK_MS 20
 #define PIDFD_OF_THREAD O_EXCL /* from Linux 6.9 */
 
-static uint64_t field_read(const char *text, const char *name, int base)
-{
-	const char *field = strstr(text, name);
-
-	return field ? strtoull(field + strlen(name), NULL, base) : 0;
-}
-
-struct caller_status thread_status(pid_t thread)
-{
-	auto_buffer struct buffer file = { 0 };
-	char path[32];
-
-	snprintf(path, sizeof(path), "/proc/%d/status", thread);
-	if (file_read(AT_FDCWD, path, 1 << 20, &file) < 0)
-		return (struct caller_status){ 0 };
-
-	/* The kernel escapes a newline in the program's name. */
-	const char *text = buffer_text(&file);
-	uint64_t blocked = field_read(text, "\nSigBlk:", 16);
-	return (struct caller_status){
-		.process = (pid_t)field_read(text, "\nTgid:", 10),
-		.parent = (pid_t)field_read(text, "\nPPid:", 10),
-		.umask = (mode_t)field_read(text, "\nUmask:", 8),
-		.threads = (unsigned int)field_read(text, "\nThreads:", 10),
-		.own_signals = field_read(text, "\nSigPnd:", 16) & ~blocked,
-		.shared_signals = field_read(text, "\nShdPnd:", 16) & ~blocked,
-	};
-}
-
-const struct caller_status *call_status(struct call *call)
+const struct thread_status *call_status(struct call *call)
 {
 	if (!call->status.process)
 		call->status = thread_status(call->thread);
@@ -245,7 +214,9 @@ int call_poll(struct call *call, int fd, short events, int timeout_ms)
 
 bool call_settle(const struct call *call, struct attempt *attempt, const char *target, const char *to)
 {
-	return judge_settle(call->judge, call->table, attempt, &(struct subject){ call->thread, target, to });
+	return judge_settle(call->judge, call->table, attempt,
+			    &(struct subject){ call->thread, target, to,
+					       .status = call->status.process ? &call->status : NULL });
 }
 
 int call_refuse(const struct call *call, enum op op, uint32_t detail, enum outcome outcome)

@@ -4,6 +4,7 @@
 #include "enforce/portable/judge.h"
 #include "supervisor/listener.h"
 #include "supervisor/portable/rule.h"
+#include "sys/process.h"
 
 #include <errno.h>
 #include <stddef.h>
@@ -11,16 +12,6 @@
 
 /* The kernel's own: the caller repeats the call after its handler, or gets EINTR, as SA_RESTART says. */
 #define ERESTARTSYS 512
-
-/* From /proc/TID/status. */
-struct caller_status {
-	pid_t process;
-	pid_t parent;
-	mode_t umask;
-	unsigned int threads;
-	uint64_t own_signals; /* pending for the thread, and not blocked */
-	uint64_t shared_signals;
-};
 
 struct call {
 	struct notice notice;
@@ -31,14 +22,11 @@ struct call {
 	const struct policy_table *table; /* the caller's part of the one in force */
 	bool is_agent;			  /* the caller has the rights of `agent` */
 	void (*relieve)(void);		  /* has another thread take the next call */
-	struct caller_status status;	  /* see call_status */
+	struct thread_status status;	  /* see call_status */
 };
 
-/* All zero if it has gone. */
-struct caller_status thread_status(pid_t thread);
-
-/* The same for the caller, read at the first use. */
-const struct caller_status *call_status(struct call *call);
+/* It is read at the first use. */
+const struct thread_status *call_status(struct call *call);
 
 /* These return 0 or -EFAULT. Each checks that the caller still waits, so that the memory is its own. */
 int call_read(const struct call *call, uint64_t address, void *out, size_t bytes);
