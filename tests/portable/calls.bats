@@ -34,6 +34,31 @@ secret_is_untouched() {
 	diff "$OUT.bare" "$OUT"
 }
 
+# The supervisor remembers a few threads' processes for a moment, and these take turns faster than that.
+@test "each read is recorded as that of its own process and parent" {
+	policy '"files": { "write": ["."] }'
+	confined -- python3 -IS -c 'import os, threading
+def read_all(names):
+    for name in names: open(name).close()
+wait, start = os.pipe()
+for _ in range(20):
+    if os.fork() == 0:
+        names = [f"by-{os.getpid()}-{os.getppid()}-{i}" for i in range(10)]
+        for name in names: open(name, "w").close()
+        os.close(start)
+        os.read(wait, 1)
+        reader = threading.Thread(target=read_all, args=[names[5:]])
+        reader.start()
+        read_all(names[:5])
+        reader.join()
+        os._exit(0)
+os.close(start)
+for _ in range(20): os.wait()'
+	record_read
+	run -0 jq -s 'map(select(.op == "read") | "/by-\(.pid)-\(.ppid)-" as $own | select(.target | contains($own))) | length' <<<"${RECORDS[*]}"
+	((output == 200))
+}
+
 @test "a thread that rewrites a path, a symlink or a descriptor never reaches a denied file" {
 	swap_prepare
 	calls <<-EOF

@@ -14,6 +14,9 @@
 
 #define SEEN_BITS 15
 #define TABLE_TRIES 8
+#define THREADS_KNOWN 8U
+/* Far too short for a thread's number to come round again. */
+#define KNOWN_NS (5 * NS_PER_MS)
 
 struct mapped_table {
 	struct mapped_table *older;
@@ -170,6 +173,24 @@ static uint16_t program_append(struct written_event *written, uint16_t at, pid_t
 	return at + MAX(length, 0);
 }
 
+/* To read a status costs as much as the rest of an open, so one serves a thread's events for a moment. */
+static const struct thread_status *subject_status(const struct subject *subject, uint64_t now_ns)
+{
+	static _Thread_local struct known_thread {
+		pid_t tid;
+		uint64_t until_ns;
+		struct thread_status status;
+	} threads[THREADS_KNOWN];
+	struct known_thread *known = &threads[subject->tid % THREADS_KNOWN];
+
+	if (subject->status)
+		return subject->status;
+	if (known->tid != subject->tid || now_ns >= known->until_ns)
+		*known =
+			(struct known_thread){ subject->tid, now_ns + KNOWN_NS, thread_status(subject->tid) };
+	return &known->status;
+}
+
 /* Returns its size. */
 static size_t event_write(const struct judge *judge, const struct policy_table *table,
 			  const struct attempt *attempt, const struct subject *subject,
@@ -177,20 +198,20 @@ static size_t event_write(const struct judge *judge, const struct policy_table *
 {
 	const char *target = subject->target ?: "";
 	struct kernel_event *event = &written->event;
-	struct thread_status status = { 0 };
+	uint64_t now_ns = when_boot_ns();
+	const struct thread_status *status =
+		subject->tid ? subject_status(subject, now_ns) : &(struct thread_status){ 0 };
 
-	if (subject->tid)
-		status = subject->status ? *subject->status : thread_status(subject->tid);
 	*event = (struct kernel_event){
-		.time_ns = when_boot_ns(),
+		.time_ns = now_ns,
 		.serial = judge->domain.serial,
 		.table_id = header_of(table)->id,
 		.slot = judge->domain.index,
 		.rule = attempt->decision.rule,
 		.op = attempt->op,
 		.flags = attempt->flags & ATTEMPT_EVENT_FLAGS,
-		.pid = status.process,
-		.ppid = status.parent,
+		.pid = status->process,
+		.ppid = status->parent,
 		.uid = judge->uid,
 		.detail = attempt->detail,
 		.peer = attempt->flags & EVENT_PEER ? attempt->peer : (struct peer){ .port = 0 },
