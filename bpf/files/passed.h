@@ -14,14 +14,20 @@ INLINE __u64 *passed_entry(struct caches *caches, __u64 fingerprint)
  * changes before that verdict. A name's hash takes in the address of its folder.
  */
 INLINE __u64 verdict_fingerprint(struct caches *caches, const struct slot *box, const struct matcher *m,
-				 struct vfsmount *mount, struct dentry *dentry, __u64 inode)
+				 struct task_struct *task, struct vfsmount *mount, struct dentry *dentry,
+				 __u64 inode)
 {
-	struct task_struct *task = task_current();
 	__u64 sum = mix(moves_read(task), address_of(task->fs->root.dentry));
 
 	sum = mix(mix(sum, (__u64)box->serial << 32 | match_header(m)->id), address_of(mount));
 	sum = mix(mix(sum, address_of(dentry)), inode);
 	return mix(sum, (__u64)dentry->d_name.hash << 32 | *inode_frees_of(caches, inode, false));
+}
+
+INLINE __u64 unless_passed(struct caches *caches, __u64 fingerprint)
+{
+	fingerprint |= 1;
+	return *passed_entry(caches, fingerprint) == fingerprint ? 0 : fingerprint;
 }
 
 /* 0 if this read has passed before, and else its fingerprint. */
@@ -32,10 +38,10 @@ static __noinline __attribute__((unused)) __u64 read_fingerprint(const struct sl
 	if (!kernel_has(FOLDER_CACHE) || !caches)
 		return 1;
 
-	__u64 sum = verdict_fingerprint(caches, box, m, file->f_path.mnt, file->f_path.dentry,
-					address_of(file->f_inode)) |
-		    1;
-	return *passed_entry(caches, sum) == sum ? 0 : sum;
+	/* Not task_current(), through which each load costs a check. */
+	__u64 sum = verdict_fingerprint(caches, box, m, bpf_get_current_task_btf(), file->f_path.mnt,
+					file->f_path.dentry, address_of(file->f_inode));
+	return unless_passed(caches, sum);
 }
 
 /* The same for a change, which has passed if the file was opened to write in this burst. */
@@ -46,14 +52,12 @@ static __noinline __u64 change_fingerprint(const struct slot *box, const struct 
 	if (!kernel_has(FOLDER_CACHE) || !caches)
 		return 1;
 
-	__u64 sum = mix(verdict_fingerprint(caches, box, m, mount, dentry, address_of(dentry->d_inode)),
-			burst_number()) |
-		    1;
-	return *passed_entry(caches, sum) == sum ? 0 : sum;
+	__u64 sum = verdict_fingerprint(caches, box, m, task_current(), mount, dentry,
+					address_of(dentry->d_inode));
+	return unless_passed(caches, mix(sum, burst_number()));
 }
 
-/* For an open that no guard stood against: whether the policy allowed it, and a repeat would leave no trace.
- */
+/* For an open that met no guard: whether the policy allowed it, and a repeat would leave no trace. */
 INLINE bool open_may_pass(const struct matcher *m, struct file *file, __u32 place, bool writing)
 {
 	const struct ruling *ruling = match_ruling(m, place);
