@@ -28,11 +28,10 @@ struct reading {
 /* A dentry's name is aligned and padded to a word, as an abstract socket's is not. */
 INLINE bool piece_read(__u64 *ret_bytes, __u64 name, __u64 length)
 {
-	__u32 type = bytes_type;
 	__u64 copy = 0;
 
-	if (type && !(name % PIECE)) {
-		*ret_bytes = kernel_load(name, type, PIECE);
+	if (kernel_casts && !(name % PIECE)) {
+		*ret_bytes = kernel_read(name, PIECE);
 		return true;
 	}
 	barrier_var(length);

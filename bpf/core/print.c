@@ -27,16 +27,15 @@ struct printer {
 /* Copies a short name with no helper. It also clears a few bytes before the name, which are still free. */
 INLINE bool word_print(char *text, __u64 end, __u64 name, __u64 length)
 {
-	__u32 type = bytes_type;
 	__u64 at = end - sizeof(__u64);
 
 	barrier_var(at);
-	if (!type || length - 1 >= sizeof(__u64) - 1 || at >= DRAFT_ROOM)
+	if (!kernel_casts || length - 1 >= sizeof(__u64) - 1 || at >= DRAFT_ROOM)
 		return false;
 
 	/* With its slash. */
 	volatile __u64 *word = (__u64 *)(text + at);
-	*word = (kernel_load(name, type, sizeof(*word)) << 8 | '/') << 8 * (sizeof(*word) - 1 - length);
+	*word = (kernel_read(name, sizeof(*word)) << 8 | '/') << 8 * (sizeof(*word) - 1 - length);
 	return true;
 }
 

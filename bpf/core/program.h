@@ -67,32 +67,25 @@ INLINE __u64 address_of(const void *pointer)
 	return address;
 }
 
-/* The kernel's id for a type that is only bytes, or 0 if it has no bpf_rdonly_cast, as before Linux 6.2. */
-extern const volatile __u32 bytes_type;
+/* Whether the kernel has bpf_rdonly_cast, as from Linux 6.2. A read then costs a tenth of the helper. */
+extern const volatile __u32 kernel_casts;
 
-/* In assembly, since the verifier refuses a load that the compiler shares with another kind of memory. */
-INLINE __u64 kernel_load(__u64 address, __u32 type, const __u32 size)
-{
-	static __u64 (*const cast)(__u64 address, __u32 type) = (void *)CAST_HELPER;
-	__u64 value = cast(address, type);
-
-	asm volatile("%0 = *(u%1 *)(%0 + 0)" : "+r"(value) : "i"(8 * size));
-	return value;
-}
-
-/* Reads a number of 1, 2, 4 or 8 bytes from kernel memory, or gives 0. A load costs a tenth of the helper. */
+/* Reads a number of 1, 2, 4 or 8 bytes from kernel memory, or gives 0. See bpf/cast.h. */
 INLINE __u64 kernel_read(__u64 address, const __u32 size)
 {
-	__u32 type = bytes_type;
+	__u64 copy;
+	register __u64 value asm("r0");
+	register __u64 *to asm("r1") = &copy;
+	register __u64 from asm("r3") = address;
 
-	if (!type) {
-		__u64 value = 0;
-
-		bpf_probe_read_kernel(&value, size, (void *)address);
-		return value;
-	}
-
-	return kernel_load(address, type, size);
+	asm volatile("r1 = r1\n\t"
+		     "r2 = %[size]\n\t"
+		     "call %[helper]\n\t"
+		     "r0 = *(u%[bits] *)%[copy]"
+		     : "=r"(value), "+r"(to), "+r"(from), [copy] "=m"(copy)
+		     : [size] "i"(size), [bits] "i"(8 * size), [helper] "i"(READ_HELPER)
+		     : "r2", "r4", "r5", "memory");
+	return value;
 }
 
 /*
@@ -102,8 +95,7 @@ INLINE __u64 kernel_read(__u64 address, const __u32 size)
 #define UNTRUSTED(type, pointer)                                                                             \
 	({                                                                                                   \
 		static struct type *(*const cast_)(const void *object, __u32 id) = (void *)CAST_HELPER;      \
-		struct type *trusted_ = (pointer);                                                           \
-		bytes_type ? cast_(trusted_, bpf_core_type_id_kernel(struct type)) : trusted_;               \
+		cast_(pointer, bpf_core_type_id_kernel(struct type));                                        \
 	})
 
 INLINE struct task_struct *task_current(void)

@@ -7,7 +7,7 @@
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
 const volatile __u32 features_lacking = 0;
-const volatile __u32 bytes_type = 0;
+const volatile __u32 kernel_casts = 0;
 const volatile __u32 first_key = 0;
 volatile __u64 opaque_zero;
 

@@ -3,7 +3,7 @@
 
 #include "base/cleanup.h"
 #include "base/text.h"
-#include "bpf/cast.h"
+#include "enforce/bpf/casts.h"
 #include "enforce/bpf/hooks.h"
 #include "enforce/bpf/requirements.h"
 
@@ -164,21 +164,6 @@ static int programs_pin(struct bpf_object *object, struct error *err)
 							    : 0;
 }
 
-/* Returns the value for `bytes_type`: see bpf/cast.h. Instructions are aligned to their size. */
-static uint32_t casts_link(struct bpf_insn *words, size_t count, const struct btf *kernel)
-{
-	const struct bpf_insn stand_in = { BPF_JMP | BPF_CALL, .imm = CAST_HELPER };
-	int cast = btf__find_by_name_kind(kernel, "bpf_rdonly_cast", BTF_KIND_FUNC);
-	int type = cast > 0 ? btf__find_by_name_kind(kernel, "in6_addr", BTF_KIND_STRUCT) : 0;
-
-	/* The verifier lets a call of kfunc 0 pass where it is never reached. */
-	for (size_t i = 0; i < count; i++)
-		if (memcmp(&words[i], &stand_in, sizeof(stand_in)) == 0)
-			words[i] = (struct bpf_insn){ stand_in.code, .src_reg = BPF_PSEUDO_KFUNC_CALL,
-						      .imm = type > 0 ? cast : 0 };
-	return type > 0 ? type : 0;
-}
-
 /* It lasts until the process ends. */
 static struct cordon_bpf *skeleton_open(const struct btf *kernel)
 {
@@ -192,10 +177,10 @@ static struct cordon_bpf *skeleton_open(const struct btf *kernel)
 		return NULL;
 	parts->data = memcpy(object, parts->data, parts->data_sz);
 
-	uint32_t bytes_type = casts_link(object, parts->data_sz / sizeof(struct bpf_insn), kernel);
+	bool casts = casts_link(object, parts->data_sz / sizeof(struct bpf_insn), kernel);
 	if (bpf_object__open_skeleton(parts, NULL) < 0)
 		return NULL;
-	skeleton->rodata->bytes_type = bytes_type;
+	skeleton->rodata->kernel_casts = casts;
 	return take_ptr(&skeleton);
 }
 
