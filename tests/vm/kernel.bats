@@ -50,6 +50,27 @@ members_hide() {
 		"$total instructions, and $largest for the largest" >&3
 }
 
+@test "this kernel lacks no feature, but loses the folder cache, and only that, if it hides its addresses" {
+	local before
+	daemon_start
+	run -1 compgen -G '/sys/fs/bpf/cordon/*/lacks-*'
+	before=$(sysctl -n kernel.kptr_restrict)
+	unload
+	sysctl -q kernel.kptr_restrict=2
+	run daemon_start
+	sysctl -q kernel.kptr_restrict="$before"
+	plant open/file shut/file
+	calls --write open <<-EOF
+		ok     write open/file
+		ok     times open/file
+		EACCES read shut/file
+		EACCES times shut/file
+	EOF
+	run -0 readlink /sys/fs/bpf/cordon/*/lacks-*
+	unload
+	[[ $output == 'rename_lock in /proc/kallsyms' ]]
+}
+
 @test "without a member that every sandbox needs, nothing runs, and the error names it" {
 	members_hide mount.mnt_mountpoint
 	run -125 confined --write . -- probe 'create ran'

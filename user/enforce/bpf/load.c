@@ -6,6 +6,7 @@
 #include "enforce/bpf/casts.h"
 #include "enforce/bpf/hooks.h"
 #include "enforce/bpf/requirements.h"
+#include "enforce/bpf/symbol.h"
 
 #include <bpf/bpf.h>
 #include <bpf/btf.h>
@@ -106,24 +107,6 @@ bool load_has_other_abi(void)
 	return false;
 }
 
-/* Without KALLSYMS_ALL, or under kptr_restrict=2, they stay 0 and the folder cache is not used. */
-static void locks_locate(struct cordon_bpf *skeleton)
-{
-	auto_fclose FILE *symbols = fopen("/proc/kallsyms", "re");
-	char line[512];
-
-	while (symbols && fgets(line, sizeof(line), symbols)) {
-		const char *name = strrchr(line, ' ');
-
-		if (name && strcmp(name, " rename_lock\n") == 0)
-			skeleton->rodata->rename_lock_address = strtoull(line, NULL, 16);
-		if (name && strcmp(name, " mount_lock\n") == 0)
-			skeleton->rodata->mount_lock_address = strtoull(line, NULL, 16);
-		if (skeleton->rodata->rename_lock_address && skeleton->rodata->mount_lock_address)
-			return;
-	}
-}
-
 static int libbpf_say(enum libbpf_print_level level, const char *format, va_list args)
 {
 	return level == LIBBPF_WARN ? vfprintf(stderr, format, args) : 0;
@@ -198,7 +181,8 @@ int load_object_open(struct error *err, struct lacks *lacks, struct bpf_object *
 	if (r < 0)
 		return r;
 
-	locks_locate(skeleton);
+	skeleton->rodata->rename_lock_address = symbol_address("rename_lock");
+	skeleton->rodata->mount_lock_address = symbol_address("mount_lock");
 	if (!skeleton->rodata->rename_lock_address || !skeleton->rodata->mount_lock_address)
 		strcpy(lacks->missing[FEATURE_FOLDER_CACHE], "rename_lock in /proc/kallsyms");
 	for (int i = 0; i < FEATURE_COUNT; i++)
