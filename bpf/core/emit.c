@@ -103,9 +103,8 @@ __noinline int draft_send(struct slot *box, const struct draft *draft)
 }
 
 /* A hook can be preempted or interrupted, so a CPU only starts its search at a place of its own. */
-__noinline int draft_take(void)
+__noinline int draft_take(struct caches *caches)
 {
-	struct caches *caches = caches_find();
 	__u32 cpu = bpf_get_smp_processor_id();
 
 	for (__u32 i = 0; caches && i < DRAFTS; i++)
@@ -124,13 +123,13 @@ __noinline int event_emit(struct slot *box, const struct attempt *attempt, __u32
 		return event_lose(box, verdict);
 
 	struct caches *caches = caches_find();
-	int taken = caches ? draft_take() : -1;
+	int taken = caches ? draft_take(caches) : -1;
 	if (taken >= 0) {
 		struct draft_place *place = &caches->drafts[taken & (DRAFTS - 1)];
 		struct printed *last = &caches->printed[taken & (DRAFTS - 1)];
 
 		event_describe(&place->draft.event, box, attempt, verdict);
-		if (!text_recall(&place->draft, last, attempt)) {
+		if (!text_recall(&place->draft, last, caches, attempt)) {
 			text_fill(&place->draft, attempt);
 			text_keep(&place->draft, last);
 		}

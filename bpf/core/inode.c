@@ -8,7 +8,7 @@ int BPF_PROG(on_inode_free, struct inode *inode)
 	__u32 kind = inode->i_mode;
 
 	/* /proc frees inodes whenever a process ends, and nothing about them is remembered. */
-	if (!(S_ISDIR(kind) || S_ISREG(kind)) || inode->i_sb->s_magic == PROC_SUPER_MAGIC)
+	if (!(S_ISDIR(kind) || S_ISREG(kind)) || UNTRUSTED(inode, inode)->i_sb->s_magic == PROC_SUPER_MAGIC)
 		return 0;
 
 	struct caches *caches = caches_find();

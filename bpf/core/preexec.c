@@ -73,6 +73,8 @@ int BPF_PROG(on_init_fork, struct task_struct *parent, struct task_struct *child
 
 	if (child->pid != child->tgid)
 		return 0;
+	parent = UNTRUSTED(task_struct, parent);
+	child = UNTRUSTED(task_struct, child);
 	if (parent->tgid == 1)
 		preexec_add(task,
 			    address_of(child->mm) == address_of(parent->mm) ? SPAWNER_SYSTEMD : SPAWNER_NONE);
@@ -91,6 +93,7 @@ int BPF_PROG(on_init_fork, struct task_struct *parent, struct task_struct *child
 SEC("fentry/cgroup_attach_task")
 int BPF_PROG(on_cgroup_enter, struct cgroup *cgroup, struct task_struct *leader)
 {
+	cgroup = UNTRUSTED(cgroup, cgroup);
 	if (!cgroup->root->hierarchy_id && is_container(cgroup->kn->id) && is_outside(address_of(leader)))
 		preexec_add(address_of(leader), SPAWNER_NONE);
 	return 0;

@@ -153,10 +153,8 @@ INLINE __u64 path_mix(__u64 sum, struct caches *caches, __u64 mount, __u64 dentr
 }
 
 /* Of all in an event's text but the target's last name. It is 0 for a text of any other shape. */
-__noinline __u64 text_fingerprint(const struct attempt *attempt)
+__noinline __u64 text_fingerprint(struct caches *caches, const struct attempt *attempt)
 {
-	struct caches *caches = caches_find();
-
 	if (!kernel_has(FOLDER_CACHE) || !caches || !attempt || !attempt->dentry || attempt->to ||
 	    attempt->flags & (EVENT_PEER | EVENT_ABSTRACT | EVENT_NO_TASK))
 		return 0;
@@ -189,12 +187,13 @@ INLINE __u64 piece_print(char *text, __u64 end, __u64 piece, __u8 length)
 	return at;
 }
 
-__noinline int text_recall(struct draft *draft, struct printed *last, const struct attempt *attempt)
+__noinline int text_recall(struct draft *draft, struct printed *last, struct caches *caches,
+			   const struct attempt *attempt)
 {
 	if (!draft || !last || !attempt)
 		return 0;
 
-	__u64 fingerprint = text_fingerprint(attempt);
+	__u64 fingerprint = text_fingerprint(caches, attempt);
 	struct kernel_event *event = &draft->event;
 
 	last->name_bytes = PEEK(dentry, attempt->dentry, d_name.len);

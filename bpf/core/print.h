@@ -11,5 +11,6 @@ int text_fill(struct draft *draft, const struct attempt *attempt);
  * Does as text_fill and returns 1, if the program and the target's folder are those that `last` holds. Else
  * it readies `last` for text_keep, which comes after text_fill.
  */
-int text_recall(struct draft *draft, struct printed *last, const struct attempt *attempt);
+int text_recall(struct draft *draft, struct printed *last, struct caches *caches,
+		const struct attempt *attempt);
 int text_keep(const struct draft *draft, struct printed *last);

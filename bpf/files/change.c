@@ -132,7 +132,6 @@ INLINE int change_hook(enum op op, struct vfsmount *mount, struct dentry *dentry
 		return 0;
 	if (!matcher_open(&change.m, current_table(box)))
 		return sandbox_answer(box, -EACCES);
-	mount = UNTRUSTED(vfsmount, mount);
 	dentry = UNTRUSTED(dentry, dentry);
 	if (op_follows_open(op, mode) && !change_fingerprint(box, &change.m, mount, dentry))
 		return sandbox_answer(box, 0);
@@ -154,56 +153,60 @@ int BPF_PROG(on_mknod, const struct path *dir, struct dentry *dentry, unsigned s
 	/* open passes S_IFREG or no type at all. */
 	__u32 whole = mode & S_IFMT ? mode : mode | S_IFREG;
 
-	return change_hook(S_ISREG(whole) ? OP_CREATE : OP_MKNOD, dir->mnt, dentry, whole);
+	return change_hook(S_ISREG(whole) ? OP_CREATE : OP_MKNOD, UNTRUSTED(path, dir)->mnt, dentry, whole);
 }
 
 SEC("lsm/path_mkdir")
 int BPF_PROG(on_mkdir, const struct path *dir, struct dentry *dentry)
 {
-	return change_hook(OP_MKDIR, dir->mnt, dentry, 0);
+	return change_hook(OP_MKDIR, UNTRUSTED(path, dir)->mnt, dentry, 0);
 }
 
 SEC("lsm/path_symlink")
 int BPF_PROG(on_symlink, const struct path *dir, struct dentry *dentry)
 {
-	return change_hook(OP_SYMLINK, dir->mnt, dentry, 0);
+	return change_hook(OP_SYMLINK, UNTRUSTED(path, dir)->mnt, dentry, 0);
 }
 
 SEC("lsm/path_unlink")
 int BPF_PROG(on_unlink, const struct path *dir, struct dentry *dentry)
 {
-	return change_hook(OP_UNLINK, dir->mnt, dentry, 0);
+	return change_hook(OP_UNLINK, UNTRUSTED(path, dir)->mnt, dentry, 0);
 }
 
 SEC("lsm/path_rmdir")
 int BPF_PROG(on_rmdir, const struct path *dir, struct dentry *dentry)
 {
-	return change_hook(OP_RMDIR, dir->mnt, dentry, 0);
+	return change_hook(OP_RMDIR, UNTRUSTED(path, dir)->mnt, dentry, 0);
 }
 
 SEC("lsm/path_truncate")
 int BPF_PROG(on_truncate, const struct path *path)
 {
+	path = UNTRUSTED(path, path);
 	return change_hook(OP_TRUNCATE, path->mnt, path->dentry, 0);
 }
 
 SEC("lsm/file_truncate")
 int BPF_PROG(on_file_truncate, struct file *file)
 {
+	file = UNTRUSTED(file, file);
 	return change_hook(OP_TRUNCATE, file->f_path.mnt, file->f_path.dentry, 0);
 }
 
 SEC("lsm/path_chmod")
 int BPF_PROG(on_chmod, const struct path *path, unsigned short mode)
 {
-	__u32 kind = S_ISREG(dentry_mode(path->dentry)) ? S_IFREG : 0;
+	path = UNTRUSTED(path, path);
 
+	__u32 kind = S_ISREG(dentry_mode(path->dentry)) ? S_IFREG : 0;
 	return change_hook(OP_CHMOD, path->mnt, path->dentry, kind | (mode & ~S_IFMT));
 }
 
 SEC("lsm/path_chown")
 int BPF_PROG(on_chown, const struct path *path)
 {
+	path = UNTRUSTED(path, path);
 	return change_hook(OP_CHOWN, path->mnt, path->dentry, 0);
 }
 

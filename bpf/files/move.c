@@ -144,8 +144,8 @@ int BPF_PROG(on_rename, const struct path *old_dir, struct dentry *old, const st
 
 	if (!box)
 		return 0;
-	return sandbox_answer(box,
-			      move_judge(box, OP_RENAME, new_dir->mnt, old, new, flags & RENAME_EXCHANGE));
+	return sandbox_answer(box, move_judge(box, OP_RENAME, UNTRUSTED(path, new_dir)->mnt, old, new,
+					      flags & RENAME_EXCHANGE));
 }
 
 SEC("lsm/path_link")
@@ -153,5 +153,7 @@ int BPF_PROG(on_link, struct dentry *old, const struct path *new_dir, struct den
 {
 	struct slot *box = sandbox_current();
 
-	return box ? sandbox_answer(box, move_judge(box, OP_LINK, new_dir->mnt, old, new, false)) : 0;
+	return box ? sandbox_answer(box,
+				    move_judge(box, OP_LINK, UNTRUSTED(path, new_dir)->mnt, old, new, false))
+		   : 0;
 }

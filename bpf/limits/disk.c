@@ -155,6 +155,7 @@ int BPF_PROG(opt_write, struct file *file, int mask)
 
 	if (!box)
 		return 0;
+	file = UNTRUSTED(file, file);
 	/* On Linux 6.1, sendfile and splice reach a socket with no other hook on the way. */
 	if (S_ISSOCK(file->f_inode->i_mode)) {
 		__u64 sock = (__u64)PEEK(socket, address_of(file->private_data), sk);
@@ -206,7 +207,7 @@ int BPF_PROG(opt_name, struct dentry *dentry, struct inode *inode)
 		return 0;
 	thread->dentry = 0;
 	/* A dentry that is not yet hashed is being looked up, and this file was there before. */
-	if (thread->may_exist && !address_of(dentry->d_hash.pprev) && inode->i_size)
+	if (thread->may_exist && !address_of(UNTRUSTED(dentry, dentry)->d_hash.pprev) && inode->i_size)
 		return 0;
 
 	__s64 bytes = name_bytes(inode);
@@ -230,13 +231,14 @@ int BPF_PROG(opt_link, struct dentry *old)
 	if (!(old->d_flags & DCACHE_OP_REVALIDATE))
 		return 0;
 
-	unsigned long magic = inode_magic(address_of(old->d_inode));
+	__u64 inode = address_of(UNTRUSTED(dentry, old)->d_inode);
+	unsigned long magic = inode_magic(inode);
 	if (magic == EXT4_SUPER_MAGIC || magic == F2FS_SUPER_MAGIC)
 		return 0;
 
 	struct slot *box = sandbox_current();
 	if (box && disk_limit(box))
-		account_open(box, address_of(old->d_inode));
+		account_open(box, inode);
 
 	struct account *account = account_find(address_of(old->d_inode));
 	if (account)

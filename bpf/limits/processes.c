@@ -149,6 +149,7 @@ INLINE void first_end_note(struct task_struct *task)
 SEC("tp_btf/sched_process_exit")
 int BPF_PROG(on_exit, struct task_struct *task)
 {
+	task = UNTRUSTED(task_struct, task);
 	if (kernel_has(PROCESSES) && !task->signal->live.counter) {
 		member_release(task->tgid);
 		first_end_note(task);
@@ -178,8 +179,9 @@ int members_drop(const __u32 *call)
 
 /* Sub-cgroups are listed as they are made, which keeps every hook's look-up to one step at any depth. */
 SEC("tp_btf/cgroup_mkdir")
-int BPF_PROG(on_cgroup_mkdir, struct cgroup *cgroup)
+int BPF_PROG(on_cgroup_mkdir, struct cgroup *argument)
 {
+	struct cgroup *cgroup = UNTRUSTED(cgroup, argument);
 	struct slot *box = sandbox_of_cgroup(cgroup->self.parent->cgroup->kn->id);
 	__u64 id = cgroup->kn->id;
 
@@ -195,8 +197,9 @@ int BPF_PROG(on_cgroup_mkdir, struct cgroup *cgroup)
 }
 
 SEC("tp_btf/cgroup_rmdir")
-int BPF_PROG(on_cgroup_rmdir, struct cgroup *cgroup)
+int BPF_PROG(on_cgroup_rmdir, struct cgroup *argument)
 {
+	struct cgroup *cgroup = UNTRUSTED(cgroup, argument);
 	__u64 id = cgroup->kn->id;
 	struct slot *box = sandbox_of_cgroup(id);
 

@@ -284,9 +284,10 @@ int BPF_PROG(on_sendmsg, struct socket *socket, struct msghdr *message)
 	struct sock *sock = socket->sk;
 
 	/* A network file system talks to its server from within the caller's system call. */
-	if (!box || !sock || !address_of(socket->file))
+	if (!box || !sock || !address_of(UNTRUSTED(socket, socket)->file))
 		return 0;
 	if (sock->__sk_common.skc_family == AF_UNIX)
 		return sandbox_answer(box, box->labels ? unix_stream_judge(box, address_of(sock)) : 0);
+	message = UNTRUSTED(msghdr, message);
 	return sandbox_answer(box, send_judge(box, sock, message) ?: hello_judge(box, sock, message));
 }

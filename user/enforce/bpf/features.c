@@ -72,18 +72,29 @@ static bool member_fits(const struct comparison *c, const struct btf_member *our
 	return false;
 }
 
-/* Also writes "struct.member" to `label`. */
-static bool kernel_has_member(const struct comparison *c, __u32 id, int index, char label[LACK_BYTES])
-{
-	const struct btf_type *ours = btf__type_by_id(c->own, id);
-	const struct btf_member *member = &btf_members(ours)[index];
-	const char *name = btf__name_by_offset(c->own, ours->name_off);
-	const char *shape = strstr(name, "___");
-	int length = snprintf(label, LACK_BYTES, "%.*s", shape ? (int)(shape - name) : LACK_BYTES / 2, name);
-	int theirs = btf__find_by_name_kind(c->kernel, label, BTF_KIND_STRUCT);
+/* One of our structs, and the kernel's of that name, which is NULL if it has none. */
+struct pair {
+	const struct btf_type *ours;
+	const struct btf_type *theirs;
+	char name[LACK_BYTES / 2];
+};
 
-	snprintf(label + length, LACK_BYTES - length, ".%s", btf__name_by_offset(c->own, member->name_off));
-	return theirs > 0 && member_fits(c, member, btf__type_by_id(c->kernel, theirs));
+static struct pair pair_find(const struct comparison *c, __u32 id)
+{
+	struct pair pair = { btf__type_by_id(c->own, id) };
+	const char *name = btf__name_by_offset(c->own, pair.ours->name_off);
+	const char *shape = strstr(name, "___") ?: name + strlen(name);
+
+	snprintf(pair.name, sizeof(pair.name), "%.*s", (int)(shape - name), name);
+
+	int theirs = btf__find_by_name_kind(c->kernel, pair.name, BTF_KIND_STRUCT);
+	pair.theirs = theirs > 0 ? btf__type_by_id(c->kernel, theirs) : NULL;
+	return pair;
+}
+
+static bool kernel_has_member(const struct comparison *c, struct pair pair, int index)
+{
+	return pair.theirs && member_fits(c, &btf_members(pair.ours)[index], pair.theirs);
 }
 
 /* The mark on a member, or with index -1 on its struct, or NULL. */
@@ -100,29 +111,29 @@ static const char *mark_find(const struct btf *btf, __u32 id, int index)
 
 static bool kernel_has_stand_in(const struct comparison *c, const char *mark)
 {
-	char label[LACK_BYTES];
-
 	for (__u32 i = 1; strchr(mark, ' ') && i < btf__type_cnt(c->own); i++) {
 		const struct btf_type *tag = btf__type_by_id(c->own, i);
 
 		if (btf_is_decl_tag(tag) && strcmp(btf__name_by_offset(c->own, tag->name_off), mark) == 0 &&
-		    kernel_has_member(c, tag->type, btf_decl_tag(tag)->component_idx, label))
+		    kernel_has_member(c, pair_find(c, tag->type), btf_decl_tag(tag)->component_idx))
 			return true;
 	}
 	return false;
 }
 
-static int member_probe(const struct comparison *c, __u32 id, int index, struct error *err,
+static int member_probe(const struct comparison *c, __u32 id, struct pair pair, int index, struct error *err,
 			struct lacks *lacks)
 {
 	char label[LACK_BYTES];
 
-	if (kernel_has_member(c, id, index, label))
+	if (kernel_has_member(c, pair, index))
 		return 0;
 
 	const char *mark = mark_find(c->own, id, index);
 	if (mark && kernel_has_stand_in(c, mark))
 		return 0;
+	snprintf(label, sizeof(label), "%s.%s", pair.name,
+		 btf__name_by_offset(c->own, btf_members(pair.ours)[index].name_off));
 	for (size_t i = 0; mark && i < ARRAY_SIZE(features); i++) {
 		size_t length = strcspn(mark, " ");
 
@@ -147,8 +158,10 @@ int features_probe(const struct btf *own, const struct btf *kernel, struct error
 
 		if (!btf_is_struct(type) || !type->name_off || !mark_find(own, id, -1))
 			continue;
+
+		const struct pair pair = pair_find(&c, id);
 		for (int i = 0; r == 0 && i < btf_vlen(type); i++)
-			r = member_probe(&c, id, i, err, lacks);
+			r = member_probe(&c, id, pair, i, err, lacks);
 	}
 	return r;
 }

@@ -1,6 +1,7 @@
 /* Fits the programs to the hooks that this kernel has. */
 #include "enforce/bpf/hooks.h"
 
+#include "base/array.h"
 #include "base/cleanup.h"
 #include "base/text.h"
 
@@ -126,16 +127,34 @@ static bool is_for_disk(const char *name)
 	return false;
 }
 
-static int program_choose(const struct btf *btf, struct bpf_program *program, const char *prefix,
+/* The kernel's LSM hooks. To search all its types for each would add a twentieth to the time of loading. */
+struct functions {
+	const struct btf *btf;
+	ARRAY(__u32) hooks;
+};
+
+static const struct btf_type *prototype_find(const struct functions *kernel, const char *function)
+{
+	const struct btf *btf = kernel->btf;
+
+	array_each (id, &kernel->hooks)
+		if (strcmp(btf__name_by_offset(btf, btf__type_by_id(btf, *id)->name_off), function) == 0)
+			return btf__type_by_id(btf, btf__type_by_id(btf, *id)->type);
+
+	int id = btf__find_by_name_kind(btf, function, BTF_KIND_FUNC);
+	return id < 0 ? NULL : btf__type_by_id(btf, btf__type_by_id(btf, id)->type);
+}
+
+static int program_choose(const struct functions *kernel, struct bpf_program *program, const char *prefix,
 			  const char *name, struct error *err, struct lacks *lacks)
 {
 	const struct hook *hook = hook_find(name);
+	const struct btf *btf = kernel->btf;
 	char function[LACK_BYTES];
 
 	snprintf(function, sizeof(function), "%s%s", prefix, name);
-	int id = btf__find_by_name_kind(btf, function, BTF_KIND_FUNC);
-	const struct btf_type *prototype =
-		id < 0 ? NULL : btf__type_by_id(btf, btf__type_by_id(btf, id)->type);
+
+	const struct btf_type *prototype = prototype_find(kernel, function);
 	for (int i = 0; prototype && i < LAYOUTS && hook->layouts[i]; i++)
 		if (layout_fits(btf, prototype, hook->layouts[i]))
 			return bpf_program__set_autoload(
@@ -159,16 +178,26 @@ static int program_choose(const struct btf *btf, struct bpf_program *program, co
 
 int hooks_choose(struct bpf_object *object, const struct btf *kernel, struct error *err, struct lacks *lacks)
 {
+	struct functions functions = { kernel };
 	struct bpf_program *program;
 	int r = 0;
 
+	for (__u32 id = 1; id < btf__type_cnt(kernel); id++) {
+		const struct btf_type *type = btf__type_by_id(kernel, id);
+
+		if (btf_is_func(type) &&
+		    text_starts_with(btf__name_by_offset(kernel, type->name_off), "bpf_lsm_"))
+			(void)array_push(&functions.hooks, id);
+	}
 	bpf_object__for_each_program (program, object) {
 		const char *section = bpf_program__section_name(program);
 
 		if (r == 0 && text_starts_with(section, "lsm/"))
-			r = program_choose(kernel, program, "bpf_lsm_", section + strlen("lsm/"), err, lacks);
+			r = program_choose(&functions, program, "bpf_lsm_", section + strlen("lsm/"), err,
+					   lacks);
 		if (r == 0 && text_starts_with(section, "fentry/"))
-			r = program_choose(kernel, program, "", section + strlen("fentry/"), err, lacks);
+			r = program_choose(&functions, program, "", section + strlen("fentry/"), err, lacks);
 	}
+	free(functions.hooks.items);
 	return r;
 }
