@@ -2,8 +2,6 @@
 /* Puts events in the ring. */
 #include "bpf/core/emit.h"
 
-#include "bpf/core/print.h"
-
 __noinline int event_describe(struct kernel_event *event, const struct slot *box,
 			      const struct attempt *attempt, __u32 verdict)
 {

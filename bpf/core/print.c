@@ -3,7 +3,6 @@
 #include "bpf/core/print.h"
 
 #include "bpf/core/climb.h"
-#include "bpf/core/emit.h"
 #include "bpf/core/path.h"
 
 #define PRINT_STEPS (1 << 20)

@@ -5,6 +5,13 @@
 #include "bpf/core/caches.h"
 #include "bpf/decide.h"
 
+/* An attempt with EVENT_NAMED begins one of these. `detail` has the name's length in its low byte. */
+struct named_attempt {
+	struct attempt attempt;
+	struct connection_id connection;
+	char name[0];
+};
+
 int text_fill(struct draft *draft, const struct attempt *attempt);
 
 /*
