@@ -211,15 +211,27 @@ kill_report() {
 	row 'Busy processes whose late calls succeeded, of 8' "$late" 0 'late == 0'
 }
 
+# event_cost FOLDER: of a first read of each name in it.
+event_cost() {
+	local with without
+	measure each "$1" "$files" >/dev/null
+	without=$(measure cpu "$daemon" cordon run -p "$work/denials.json" -- measure each "$1" "$files")
+	with=$(measure cpu "$daemon" cordon run -n "bench-$1" -- measure each "$1" "$files")
+	(($(cordon audit export --format jsonl --sandbox "bench-$1" | grep -c '"op":"read"') >= files)) || return
+	echo $(((with - without) / files))
+}
+
 event_report() {
-	local with without each
-	measure each flat "$files" >/dev/null
+	local each
 	cordon run -p "$work/denials.json" -- true && cordon run -- true
-	without=$(measure cpu "$daemon" cordon run -p "$work/denials.json" -- measure each flat "$files")
-	with=$(measure cpu "$daemon" cordon run -n bench-events -- measure each flat "$files")
-	(($(cordon audit export --format jsonl --sandbox bench-events | grep -c /flat/) >= files))
-	each=$(((with - without) / files))
-	row 'One event, from hook to chained record' $each 'at most 8000' 'each <= 8000'
+	each=$(event_cost flat)
+	row 'One event, from hook to chained record' "$each" 'at most 8000' 'each <= 8000'
+	mkdir scattered
+	python3 -IS -c "import os
+for i in range(1, $files + 1): os.symlink(f'../tree/{i % ($files // 20)}/{i}.txt', f'scattered/{i}')"
+	each=$(event_cost scattered)
+	row '  in another folder than the last' "$each"
+	rm -r scattered
 }
 
 # In KiB. What it has mapped of the BPF maps is counted with those.
