@@ -28,6 +28,17 @@ members_hide() {
 	mount --bind "$BATS_TEST_TMPDIR/btf" $BTF
 }
 
+verdicts_hold() {
+	plant open/file shut/file
+	calls --write open <<-EOF
+		ok     write open/file
+		ok     times open/file
+		EACCES read shut/file
+		EACCES times shut/file
+		EPERM  connect 192.0.2.2:80
+	EOF
+}
+
 @test "every LSM hook of this kernel is used, or is listed as not needed" {
 	run -0 inspect hooks
 	((${#lines[@]} > 200))
@@ -59,13 +70,7 @@ members_hide() {
 	sysctl -q kernel.kptr_restrict=2
 	run daemon_start
 	sysctl -q kernel.kptr_restrict="$before"
-	plant open/file shut/file
-	calls --write open <<-EOF
-		ok     write open/file
-		ok     times open/file
-		EACCES read shut/file
-		EACCES times shut/file
-	EOF
+	verdicts_hold
 	run -0 readlink /sys/fs/bpf/cordon/*/lacks-*
 	unload
 	[[ $output == 'rename_lock in /proc/kallsyms' ]]
@@ -83,14 +88,7 @@ members_hide() {
 		/ FOR(_ANY)?\(/ && !/^#|^ \*/ { sub(/(\[[0-9]*\])? FOR.*/, ""); sub(/.*[ *]/, ""); print holder "." $0 }' "$ROOT/vmlinux.h")
 	((${#optional[@]} > 30))
 	members_hide "${optional[@]}"
-	plant open/file shut/file
-	calls --write open <<-EOF
-		ok     write open/file
-		ok     times open/file
-		EACCES read shut/file
-		EACCES times shut/file
-		EPERM  connect 192.0.2.2:80
-	EOF
+	verdicts_hold
 	recorded op=read "target=$WORK/shut/file" verdict=deny
 	run -137 confined --mode kill -- probe 'read shut/file' pause
 
