@@ -211,25 +211,25 @@ kill_report() {
 	row 'Busy processes whose late calls succeeded, of 8' "$late" 0 'late == 0'
 }
 
-# event_cost FOLDER: of a first read of each name in it.
+# event_cost FOLDER REAL_FOLDER: of a first read of each name in the one, whose files are in the other.
 event_cost() {
 	local with without
 	measure each "$1" "$files" >/dev/null
 	without=$(measure cpu "$daemon" cordon run -p "$work/denials.json" -- measure each "$1" "$files")
 	with=$(measure cpu "$daemon" cordon run -n "bench-$1" -- measure each "$1" "$files")
-	(($(cordon audit export --format jsonl --sandbox "bench-$1" | grep -c '"op":"read"') >= files)) || return
+	(($(cordon audit export --format jsonl --sandbox "bench-$1" | grep -c "/$2/") >= files)) || return
 	echo $(((with - without) / files))
 }
 
 event_report() {
 	local each
 	cordon run -p "$work/denials.json" -- true && cordon run -- true
-	each=$(event_cost flat)
+	each=$(event_cost flat flat)
 	row 'One event, from hook to chained record' "$each" 'at most 8000' 'each <= 8000'
 	mkdir scattered
 	python3 -IS -c "import os
 for i in range(1, $files + 1): os.symlink(f'../tree/{i % ($files // 20)}/{i}.txt', f'scattered/{i}')"
-	each=$(event_cost scattered)
+	each=$(event_cost scattered tree)
 	row '  in another folder than the last' "$each"
 	rm -r scattered
 }
