@@ -240,7 +240,7 @@ int BPF_PROG(opt_link, struct dentry *old)
 	if (box && disk_limit(box))
 		account_open(box, inode);
 
-	struct account *account = account_find(address_of(old->d_inode));
+	struct account *account = account_find(inode);
 	if (account)
 		account->aliased = 1;
 	return 0;
